@@ -1,0 +1,105 @@
+"""Graphs to and from NetworkX and DGL."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from gfdnb.graph import UNKNOWN, Graph
+
+
+def from_networkx(
+    graph: Any, features: str | Sequence[str] = "features", label: str = "label"
+) -> Graph:
+    """Read any NetworkX graph. Nodes keep their order; ``node_data["id"]`` holds their names.
+
+    `features` names one node attribute that holds a vector, or lists attributes that each hold
+    a number. A node without the attribute `label` is unlabelled.
+    """
+    keys = [features] if isinstance(features, str) else list(features)
+    rows = []
+    for node, attributes in graph.nodes(data=True):
+        if missing := [key for key in keys if key not in attributes]:
+            raise ValueError(
+                f"Node {node!r} has no attribute {missing[0]!r}; it has {list(attributes)}. "
+                "Name the attributes that hold the features with `features=`."
+            )
+        rows.append(np.ravel([attributes[key] for key in keys]))
+    position = {node: row for row, node in enumerate(graph)}
+    labels = [UNKNOWN if value is None else value for _, value in graph.nodes(data=label)]
+    names = graph.graph.get("feature_names") if features == "features" else None
+    if not isinstance(features, str) and rows and len(rows[0]) == len(keys):
+        names = keys
+    return Graph.from_edges(
+        [(position[source], position[target]) for source, target in graph.edges()],
+        rows,
+        label_vector(labels),
+        name=graph.name or "graph",
+        feature_names=names,
+        node_data={"id": np.fromiter(graph, dtype=object, count=len(graph))},
+    )
+
+
+def to_networkx(graph: Graph) -> Any:
+    """A `networkx.Graph` on the nodes 0 to n - 1, with the attributes ``features``, ``label``."""
+    import networkx as nx
+
+    result = nx.Graph(name=graph.name, feature_names=graph.feature_names)
+    rows = zip(graph.features.copy(), graph.labels.tolist(), strict=True)
+    for node, (features, label) in enumerate(rows):
+        result.add_node(node, features=features, label=label)
+    result.add_edges_from(graph.edges.tolist())
+    return result
+
+
+def from_dgl(graph: Any, features: str = "feature", label: str = "label") -> Graph:
+    """Read a `DGLGraph` with one type of node. Without the field `label` it is unlabelled.
+
+    Several relations are merged, unless one is called ``homo``: by custom, that is their merger.
+    """
+    if len(graph.ntypes) != 1:
+        raise ValueError(f"The graph must have one type of node, but it has {graph.ntypes}.")
+    if features not in graph.ndata:
+        raise ValueError(f"The graph has no node field {features!r}; it has {list(graph.ndata)}.")
+    graph = graph.cpu()
+    relations = ["homo"] if "homo" in graph.etypes else graph.etypes
+    ends = [np.array([end.numpy() for end in graph.edges(etype=name)]) for name in relations]
+    return Graph.from_edges(
+        (np.hstack(ends) if len(ends) > 1 else ends[0]).T,
+        graph.ndata[features].detach().float().numpy(),
+        label_vector(graph.ndata.get(label)),
+    )
+
+
+def to_dgl(graph: Graph) -> Any:
+    """A `DGLGraph` with the node fields ``feature`` and ``label``, and one edge per CSR entry."""
+    import torch
+
+    sources = torch.tensor(np.repeat(np.arange(graph.n_nodes), graph.degree))
+    targets = torch.tensor(graph.indices, dtype=torch.int64)
+    result = import_dgl().graph((sources, targets), num_nodes=graph.n_nodes)
+    result.ndata["feature"] = torch.tensor(graph.features)
+    result.ndata["label"] = torch.tensor(graph.labels, dtype=torch.int64)
+    return result
+
+
+def import_dgl() -> Any:
+    """DGL, which has no wheel for some platforms and is needed for nothing but its own graphs."""
+    os.environ.setdefault("DGLBACKEND", "pytorch")  # or DGL writes a settings file in the home
+    try:
+        import dgl
+    except ImportError as error:
+        raise ImportError("DGL graphs need DGL: pip install dgl==1.1.3 (Python 3.11).") from error
+    return dgl
+
+
+def label_vector(stored: Any) -> np.ndarray | None:
+    """Labels as files keep them (a row, a column or one-hot pairs) as a vector; NaN is unknown."""
+    if stored is None:
+        return None
+    labels = np.squeeze(stored.toarray() if sp.issparse(stored) else np.asarray(stored))
+    if labels.ndim == 2 and labels.shape[1] == 2:
+        return np.where(labels[:, 0] == labels[:, 1], UNKNOWN, labels.argmax(axis=1))
+    return np.where(np.isnan(labels), UNKNOWN, labels) if labels.dtype.kind == "f" else labels

@@ -1,0 +1,129 @@
+"""A simulated payment network, with dials for the ways in which fraud hides."""
+
+from __future__ import annotations
+
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gfdnb.data.links import draw_links
+from gfdnb.data.population import BEHAVIOR, HONEST, KINDS, SEGMENTS, draw_features, draw_population
+from gfdnb.graph import MAX_EDGES, Graph, Provenance
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_NODES = 100_000_000
+MAX_FEATURES = 10_000
+PAYMENTS_PER_LINK = 5 / 3  # ten payments per account at the default degree
+FIRST_DAY, N_DAYS = np.datetime64("2025-01-01T00:00:00"), 30
+PROVENANCE = Provenance(
+    "Simulated by gfdnb.",
+    "Exact: the simulator knows which accounts it made fraudulent.",
+    ("It was built to show each method winning and failing, so it is no evidence for any.",),
+)
+
+
+def simulate(
+    n_nodes: int = 2000,
+    camouflage: float = 0.7,
+    mimicry: float = 0.8,
+    ring_share: float = 0.12,
+    fraud_rate: float = 0.05,
+    mean_degree: float = 12,
+    n_features: int | None = None,
+    seed: int = 0,
+) -> Graph:
+    """Simulate accounts, joined when they have paid each other.
+
+    Honest accounts live in communities whose members behave alike. Frauds come in three kinds,
+    which ``graph.node_data["kind"]`` records: a *loner* works its way into one community, a *ring*
+    deals mostly with itself, and a *mule* collects from many communities and passes money on.
+
+    Parameters
+    ----------
+    camouflage : the share of a loner's or mule's links that go to honest accounts, from 0 to 1.
+    mimicry : 0 leaves a fraud's scam plain in its features; at 1 they are an honest segment's.
+    ring_share : the share of frauds that belong to a ring.
+    fraud_rate : the share of accounts that are fraud, up to 0.5.
+    mean_degree : the graph has about ``n_nodes * mean_degree / 2`` edges.
+    n_features : by default, the twelve named columns.
+    """
+    n_features = len(BEHAVIOR) if n_features is None else n_features
+    _check("n_nodes", n_nodes, 20, MAX_NODES, Integral)
+    _check("n_features", n_features, 1, MAX_FEATURES, Integral)
+    _check("seed", seed, 0, 2**64, Integral)
+    _check("camouflage", camouflage, 0, 1)
+    _check("mimicry", mimicry, 0, 1)
+    _check("ring_share", ring_share, 0, 1)
+    _check("fraud_rate", fraud_rate, 0, 0.5)
+    _check("mean_degree", mean_degree, 1, min(0.6 * n_nodes, 2 * MAX_EDGES / n_nodes))
+
+    # A stream for each part, so that turning one dial leaves the other parts as they were.
+    people_rng, feature_rng, link_rng = np.random.default_rng(seed).spawn(3)
+    people = draw_population(people_rng, n_nodes, fraud_rate, ring_share, mean_degree)
+    features, names = draw_features(feature_rng, people, mimicry, n_features)
+    return Graph.from_edges(
+        draw_links(link_rng, people, camouflage, mean_degree),
+        features,
+        people.kind != HONEST,
+        name="simulated",
+        feature_names=names,
+        provenance=PROVENANCE,
+        node_data={
+            "kind": np.array(KINDS, dtype=object)[people.kind],
+            "segment": np.array(SEGMENTS, dtype=object)[people.segment],
+        },
+    )
+
+
+def simulate_tables(
+    n_nodes: int = 2000, seed: int = 0, **dials: Any
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The world of `simulate`, with the same dials, as a bank would export it.
+
+    Returns the accounts (account_id, segment, opened, the features, is_fraud, kind) and one month
+    of payments (payer, payee, amount, time). Each edge is one payment or more.
+    """
+    import pandas as pd
+
+    graph = simulate(n_nodes, seed=seed, **dials)
+    rng = np.random.default_rng(seed)
+    ids = pd.Series(np.arange(1, n_nodes + 1)).astype(str).str.zfill(len(str(n_nodes)) + 2)
+    age = rng.integers(1, 3650, n_nodes).astype("timedelta64[D]")
+    accounts = pd.DataFrame(
+        {"account_id": ids, "segment": graph.node_data["segment"], "opened": FIRST_DAY - age}
+        | dict(zip(graph.feature_names, graph.features.astype(float).round(2).T, strict=True))
+        | {"is_fraud": graph.labels, "kind": graph.node_data["kind"]}
+    )
+    payer, payee = _draw_payments(rng, graph)
+    seconds = np.sort(rng.integers(N_DAYS * 24 * 3600, size=len(payer)))
+    payments = pd.DataFrame(
+        {
+            "payer": ids.array.take(payer),
+            "payee": ids.array.take(payee),
+            "amount": (1 + rng.lognormal(3.5, 1, len(payer))).round(2),
+            "time": FIRST_DAY + seconds.astype("timedelta64[s]"),
+        },
+        copy=False,
+    )
+    return accounts, payments
+
+
+def _draw_payments(rng: np.random.Generator, graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+    """Payers and payees in random order. Money flows from victims through mules to other frauds."""
+    edges = graph.edges
+    repeats = rng.geometric(1 / PAYMENTS_PER_LINK, len(edges))
+    one, other = edges[rng.permutation(np.repeat(np.arange(len(edges)), repeats))].T
+    is_mule = graph.node_data["kind"] == "mule"
+    stage = 2 * graph.labels - is_mule
+    at_random = rng.random(len(one)) < 0.5
+    backwards = np.where(is_mule[one] != is_mule[other], stage[one] > stage[other], at_random)
+    return np.where(backwards, other, one), np.where(backwards, one, other)
+
+
+def _check(name: str, value: Any, low: float, high: float, kind: type = Real) -> None:
+    if isinstance(value, bool) or not isinstance(value, kind) or not low <= value <= high:  # type: ignore[operator]
+        noun = "a whole number" if kind is Integral else "a number"
+        raise ValueError(f"{name} must be {noun} from {low:,} to {high:,}, not {value!r}.")

@@ -29,15 +29,13 @@ def from_networkx(
         rows.append(np.ravel([attributes[key] for key in keys]))
     position = {node: row for row, node in enumerate(graph)}
     labels = [UNKNOWN if value is None else value for _, value in graph.nodes(data=label)]
-    names = graph.graph.get("feature_names") if features == "features" else None
-    if not isinstance(features, str) and rows and len(rows[0]) == len(keys):
-        names = keys
+    names = graph.graph.get("feature_names", ()) if features == "features" else keys
     return Graph.from_edges(
         [(position[source], position[target]) for source, target in graph.edges()],
         rows,
         label_vector(labels),
         name=graph.name or "graph",
-        feature_names=names,
+        feature_names=names if rows and len(names) == len(rows[0]) else None,
         node_data={"id": np.fromiter(graph, dtype=object, count=len(graph))},
     )
 

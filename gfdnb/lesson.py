@@ -144,15 +144,14 @@ class Lesson:
 
 def _checked_parameters(name: str, namespace: Mapping[str, Any]) -> dict[str, Any]:
     """The notebook's parameters, each in the type of its default."""
-    cells = namespace.get("In", [])  # IPython's list of the cells run so far
-    given = {}
-    # papermill puts its values in a cell with this heading, right after the parameters cell.
-    if len(cells) > 2 and cells[-2].startswith("# Parameters\n"):
-        parameters = read_parameters(cells[-3])
-        given = {key: namespace[key] for key in re.findall(r"^(\w+) = ", cells[-2], re.MULTILINE)}
+    cells = namespace.get("In", [])  # IPython's history: "", then each cell run so far
+    # papermill puts its values in a cell with this heading, between parameters and set-up.
+    injected = len(cells) == 4 and cells[2].startswith("# Parameters\n")
+    if injected and (parameters := read_parameters(cells[1])):
+        given = {key: namespace[key] for key in re.findall(r"^(\w+) = ", cells[2], re.MULTILINE)}
     else:
         path = lesson_paths().get(name)
-        parameters = Source.read(path).parameters if path else {}
+        parameters, given = Source.read(path).parameters if path else {}, {}
     for key in given:
         if not target_of(key, parameters) and not key.startswith("PAPERMILL_"):
             raise unknown("parameter", key, parameters)

@@ -1,0 +1,3 @@
+from gfdnb.cli import app
+
+app(prog_name="gfdnb")

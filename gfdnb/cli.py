@@ -1,0 +1,141 @@
+"""The `gfdnb` command. Each subcommand imports what it needs, so that `--help` is quick."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+import gfdnb
+from gfdnb.runner.runs import CELL_TIMEOUT, run_lessons
+from gfdnb.runner.sources import Source, find_lessons
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def command(function: Callable[..., None], **options: Any) -> None:
+    """Register a subcommand that reports bad input in one message, without a traceback."""
+
+    @functools.wraps(function)
+    def guarded(*args: Any, **kwargs: Any) -> None:
+        try:
+            function(*args, **kwargs)
+        except BrokenPipeError:
+            raise  # as in `gfdnb run --list | head`; typer ends quietly
+        except (ValueError, OSError) as error:
+            typer.echo(f"Error: {error}", err=True)
+            raise typer.Exit(2) from None
+
+    app.command(**options)(guarded)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"gfdnb {gfdnb.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Graph fraud detection, lesson by lesson."""
+
+
+class _WithPairs(TyperCommand):
+    """Reads papermill's ``-p NAME VALUE``: typer has no repeatable option of two words."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        words, joined = iter(args), []
+        for word in words:
+            if word in ("-p", "--parameter"):
+                pair = next(words, "")
+                if "=" not in pair and (value := next(words, None)) is not None:
+                    pair = f"{pair}={value}"
+                joined += [word, pair]
+            else:
+                joined.append(word)
+        return super().parse_args(ctx, joined)
+
+
+def run(
+    lessons: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[LESSON]...",
+            help="A number (04), a range (01-04), a name (huge) or a notebook's path. "
+            "Default: every lesson.",
+        ),
+    ] = None,
+    profile: Annotated[
+        str,
+        typer.Option(
+            metavar="demo|paper",
+            help="demo: the simulated graph, offline. paper: real graphs, the papers' settings.",
+        ),
+    ] = "demo",
+    parameter: Annotated[
+        list[str] | None,
+        typer.Option(
+            "-p",
+            "--parameter",
+            metavar="NAME VALUE",
+            help="Set a parameter in the lessons that have it, such as -p dataset amazon or "
+            "-p seeds [0,1]. Repeat for several.",
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The run folder. Default: a new one under outputs/."),
+    ] = None,
+    overwrite: Annotated[
+        bool,
+        typer.Option(
+            "--overwrite", help="Replace notebooks in --out that are paper results, or no run's."
+        ),
+    ] = False,
+    timeout: Annotated[
+        int, typer.Option(min=1, metavar="SECONDS", help="The time limit of each cell.")
+    ] = CELL_TIMEOUT,
+    listing: Annotated[
+        bool, typer.Option("--list", help="List the lessons and their parameters; run nothing.")
+    ] = False,
+) -> None:
+    """Execute lessons through papermill into a run folder."""
+    sources = find_lessons(lessons or ())
+    if listing:
+        typer.echo("\n\n".join(map(_describe, sources)))
+        return
+    given = {}
+    for pair in parameter or ():
+        name, separator, value = pair.partition("=")
+        if not separator:
+            raise ValueError(f"-p needs a name and a value, as in -p epochs 100; got -p {pair}")
+        given[name.replace("-", "_")] = value
+    records = run_lessons(sources, profile, given, out, timeout, overwrite, typer.echo)
+    if any(record["error"] for record in records.values()):
+        raise typer.Exit(1)
+
+
+def _describe(source: Source) -> str:
+    lines = [f"{source.name}: {source.title.removeprefix(source.name[:2] + '. ')}"]
+    paper = source.profiles.get("paper", {})
+    for name, parameter in source.parameters.items():
+        line = f"    {name} = {parameter.default!r}"
+        if paper.get(name, parameter.default) != parameter.default:
+            line += f"  (paper: {paper[name]!r})"
+        lines.append(f"{line}  # {parameter.comment}" if parameter.comment else line)
+    return "\n".join(lines)
+
+
+command(run, cls=_WithPairs)

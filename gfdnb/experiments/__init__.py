@@ -1,0 +1,17 @@
+"""Models x graphs x seeds, cached on disk, as a tidy DataFrame."""
+
+from gfdnb.experiments.published import published
+from gfdnb.experiments.summaries import paired_differences, summarize
+from gfdnb.experiments.sweeps import SweepError, embeddings_of, grid, scores_of, sweep, tune
+
+__all__ = [
+    "SweepError",
+    "embeddings_of",
+    "grid",
+    "paired_differences",
+    "published",
+    "scores_of",
+    "summarize",
+    "sweep",
+    "tune",
+]

@@ -1,0 +1,57 @@
+"""One run: fit a model, score the graph, and time both."""
+
+import time
+import traceback
+from dataclasses import dataclass
+from importlib import import_module
+
+import numpy as np
+import torch
+from sklearn.base import clone
+from threadpoolctl import threadpool_limits
+
+from gfdnb.graph import Graph
+from gfdnb.models.base import Detector
+from gfdnb.splits import Split
+
+Outcome = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Run:
+    model: Detector
+    graph: Graph
+    split: Split | None
+    threads: int
+    embeddings: bool
+
+
+def execute(key: str, run: Run) -> tuple[str, Outcome | str]:
+    """The run's key, with its arrays or else the traceback of its failure."""
+    import_module("torch._dynamo")  # torch's first optimiser does this; keep it out of the timing
+    threads_before = torch.get_num_threads()
+    try:
+        # Sums are split by thread, so a fixed count gives the same digits wherever a run lands.
+        with threadpool_limits(run.threads):
+            torch.set_num_threads(run.threads)
+            return key, _fit_and_score(run)
+    except Exception:
+        return key, traceback.format_exc()
+    finally:
+        torch.set_num_threads(threads_before)
+
+
+def _fit_and_score(run: Run) -> Outcome:
+    started, cpu_started = time.perf_counter(), time.process_time()
+    model = clone(run.model).fit(run.graph, run.split)
+    fit_seconds = time.perf_counter() - started
+    outcome = {
+        "scores": model.decision_function(run.graph),
+        "threshold": getattr(model, "threshold_", np.nan),
+        "fit_seconds": fit_seconds,
+        "cpu_seconds": time.process_time() - cpu_started,
+        "device": str(model.device_),
+    }
+    if run.embeddings:
+        outcome |= {f"embeddings/{k}": v for k, v in model.embeddings(run.graph).items()}
+    return {name: np.asarray(value) for name, value in outcome.items()}

@@ -1,0 +1,50 @@
+"""From one row a run to means, spreads and paired differences."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+
+def summarize(
+    results: pd.DataFrame,
+    metrics: str | Sequence[str] = ("auroc", "average_precision"),
+    by: Sequence[str] = ("graph", "model"),
+) -> pd.DataFrame:
+    """For each group: the mean of each metric, its ``_sd`` over seeds, and the number of `runs`.
+
+    A failed or undefined run makes its group's mean NaN, so that it cannot go unnoticed.
+    """
+    groups = results.groupby(list(by), sort=False, dropna=False)
+    columns = {}
+    for metric in [metrics] if isinstance(metrics, str) else metrics:
+        columns[metric] = groups[metric].agg(lambda values: values.mean(skipna=False))
+        columns[f"{metric}_sd"] = groups[metric].agg(lambda values: values.std(skipna=False))
+    return pd.DataFrame(columns | {"runs": groups.size()}).reset_index()
+
+
+def paired_differences(
+    results: pd.DataFrame, reference: str, metric: str = "auroc", by: Sequence[str] = ("graph",)
+) -> pd.DataFrame:
+    """Each model less `reference`, seed by seed: the mean `difference` and its 95% interval.
+
+    `verdict` is "better" or "worse" only where the interval (Student's t) leaves out zero.
+    """
+    if reference not in set(results.model):
+        raise ValueError(f"No model is called {reference!r}: {', '.join(results.model.unique())}.")
+    pair = [*by, "seed"]
+    baseline = results.loc[results.model == reference, [*pair, metric]]
+    paired = results.loc[results.model != reference, [*pair, "model", metric]].merge(
+        baseline, on=pair, suffixes=("", "_reference"), validate="many_to_one"
+    )
+    paired["difference"] = paired[metric] - paired[f"{metric}_reference"]
+    table = summarize(paired, "difference", [*by, "model"])
+    margin = stats.t.ppf(0.975, table.runs - 1) * table.pop("difference_sd") / np.sqrt(table.runs)
+    table["low"], table["high"] = table.difference - margin, table.difference + margin
+    table["verdict"] = np.select(
+        [table.low > 0, table.high < 0, margin.isna()],
+        ["better", "worse", "cannot tell"],
+        "within noise",
+    )
+    return table

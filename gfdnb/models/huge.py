@@ -1,0 +1,217 @@
+"""HUGE: label-free fraud detection, guided by heterophily.
+
+"A Label-Free Heterophily-Guided Approach for Unsupervised Graph Fraud Detection". Equation
+numbers are the paper's.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from gfdnb import ops
+from gfdnb.graph import Graph
+from gfdnb.hardware import require_memory
+from gfdnb.heterophily import fill_isolated, node_heterophily
+from gfdnb.layers import Features, PReLU, xavier_linear
+from gfdnb.models.base import Detector
+from gfdnb.models.batches import Batch, mini_batches
+from gfdnb.models.ranking import pairwise_ranking_loss
+from gfdnb.progress import progress
+from gfdnb.scaling import make_scaler
+
+LOG_GUARD = 1e-6
+SCORING_ROWS = 1 << 14
+
+
+class Encoder(nn.Module):
+    """A two-layer MLP, and one graph convolution on top of it."""
+
+    def __init__(self, n_features: int, hidden: int) -> None:
+        super().__init__()
+        self.first = xavier_linear(n_features, hidden)
+        self.rest = nn.Sequential(PReLU(), xavier_linear(hidden, hidden), PReLU())
+        self.convolution = nn.Sequential(xavier_linear(hidden, hidden), PReLU())
+
+    def mlp(self, features: Features) -> Tensor:
+        return self.rest(features.through(self.first))
+
+    def gnn(self, embeddings: Tensor, adjacency: ops.Adjacency) -> Tensor:
+        return self.convolution(ops.propagate(adjacency.with_loops, embeddings))  # Eq. 9
+
+
+class Inconsistency(NamedTuple):
+    local: Tensor  # s, Eq. 4: against a node's neighbours
+    distant: Tensor  # s⁻, Eq. 7: against everyone else
+    pair_cosines: Tensor
+
+
+def inconsistency(embeddings: Tensor, adjacency: ops.Adjacency, self_loops: bool) -> Inconsistency:
+    """Minus the mean cosine with neighbours and with non-neighbours."""
+    pair_cosines, with_neighbors, with_all = ops.cosines(adjacency, embeddings)
+    n_neighbors = adjacency.degree
+    if self_loops:
+        with_neighbors = with_neighbors + embeddings.detach().any(dim=1)  # cos(e, e), 0 if e is 0
+        n_neighbors = n_neighbors + 1
+    n_others = adjacency.n_nodes - n_neighbors
+    return Inconsistency(
+        local=with_neighbors / -n_neighbors.clamp(min=1),
+        distant=(with_neighbors - with_all) / n_others.clamp(min=1),
+        pair_cosines=pair_cosines,
+    )
+
+
+def ranking_losses(scores: Inconsistency, batch: Batch) -> tuple[Tensor, Tensor]:
+    """Eq. 5: rank nodes as heterophily does. Eq. 6: be closer to neighbours than to others."""
+    local, distant = scores.local[: batch.size], scores.distant[: batch.size]
+    # Eq. 6's d + log(1 + e^-d) is softplus(d).
+    return pairwise_ranking_loss(local, batch.balance), F.softplus(local - distant).mean()
+
+
+def alignment_loss(mlp: Inconsistency, gnn: Inconsistency, batch: Batch) -> Tensor:
+    """Eq. 10: pull the MLP's similarities towards the GNN's, and never the other way."""
+    student, teacher = (
+        (cosine + 1).mul_(0.5).clamp(min=LOG_GUARD)
+        for cosine in (mlp.pair_cosines, gnn.pair_cosines.detach())
+    )
+    return (batch.pair_weights * teacher) @ (teacher.log() - student.log())
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class HUGE(Detector):
+    """Scores a node by how unlike its neighbours it is, in an embedding learnt without labels.
+
+    Parameters
+    ----------
+    alpha : the weight of the alignment loss; 0 is the paper's "w/o Alignment".
+    epochs, lr, hidden : passes over the nodes, Adam's learning rate, the embeddings' width.
+    measure : the guide: "halo", "euclidean", "cosine" or "ahr".
+    scaling : how features are scaled for both the guide and the MLP; see `gfdnb.scaling`.
+    use_gnn : False is the paper's "w/o GNN", which also removes alignment.
+    self_loops : count a node as its own neighbour in Eq. 4, as the authors' code does.
+    batch_size : nodes a step (Algorithm 1); None takes the whole graph.
+    max_neighbors : with batches, embed at most this many sampled neighbours of each node.
+    max_steps : stop after this many steps, even within an epoch.
+
+    Attributes
+    ----------
+    history_ : a DataFrame of the loss and its terms, one row an epoch.
+    heterophily_ : the guide's value for each node of the fitted graph.
+    """
+
+    alpha: float = 0.5
+    epochs: int = 300
+    lr: float = 5e-4
+    hidden: int = 128
+    measure: str = "halo"
+    scaling: str = "rows"
+    use_gnn: bool = True
+    self_loops: bool = False
+    batch_size: int | None = None
+    max_neighbors: int | None = None
+    max_steps: int | None = None
+
+    def losses(self, encoder: Encoder, batch: Batch) -> dict[str, Tensor]:
+        """The objective of Eq. 11 as "loss", and each of its terms."""
+        embeddings = encoder.mlp(batch.features)
+        mlp = inconsistency(embeddings, batch.adjacency, self.self_loops)
+        terms = dict(zip(("mlp_rank+", "mlp_rank-"), ranking_losses(mlp, batch), strict=True))
+        loss = (terms["mlp_rank+"] + terms["mlp_rank-"]) / 2  # Eq. 8
+        if self.use_gnn:
+            smoothed = encoder.gnn(embeddings, batch.adjacency)
+            gnn = inconsistency(smoothed, batch.adjacency, self.self_loops)
+            terms["gnn_rank+"], terms["gnn_rank-"] = ranking_losses(gnn, batch)
+            terms["align"] = alignment_loss(mlp, gnn, batch)
+            loss = loss + (terms["gnn_rank+"] + terms["gnn_rank-"]) / 2
+            loss = loss + self.alpha * terms["align"]
+        return {"loss": loss, **terms}
+
+    def embeddings(self, graph: Graph) -> dict[str, np.ndarray]:
+        """The (n, hidden) embeddings of the "mlp" branch and, where there is one, the "gnn"."""
+        with self._scoring(graph):
+            branches = {"mlp": self._embed(graph)}
+            if self.use_gnn:
+                adjacency = ops.Adjacency(graph, self.device_)
+                branches["gnn"] = self.network_.gnn(branches["mlp"], adjacency)
+        return {name: values.cpu().numpy() for name, values in branches.items()}
+
+    def _fit(self, graph: Graph) -> None:
+        self._check_job(graph)
+        self.scaler_ = make_scaler(self.scaling).fit(graph.features)
+        scaled = graph.with_features(self.scaler_.transform(graph.features))
+        self.heterophily_ = node_heterophily(scaled, self.measure)
+        self.network_ = self._network(graph.n_features).to(self.device_)
+        optimizer = torch.optim.Adam(self.network_.parameters(), lr=self.lr, fused=True)
+        terms: dict[str, Tensor] = {}
+        epochs, rows = [], []
+        for epoch, batch in islice(self._steps(scaled), self.max_steps):
+            terms = self.losses(self.network_, batch)
+            optimizer.zero_grad()
+            terms["loss"].backward()
+            optimizer.step()
+            epochs.append(epoch)
+            rows.append(torch.stack(list(terms.values())).detach())  # stays on the device
+        steps = pd.DataFrame(torch.stack(rows).tolist() if rows else [], columns=list(terms))
+        self.history_ = steps.groupby(pd.Index(epochs, name="epoch")).mean()
+
+    def _steps(self, graph: Graph) -> Iterator[tuple[int, Batch]]:
+        connected = np.flatnonzero(graph.degree)  # Eq. 4 gives the others no score to train
+        heterophily = self.heterophily_[connected]
+        if len(connected) < graph.n_nodes:
+            graph = graph.subgraph(connected)
+        epochs = progress(range(1, self.epochs + 1), "HUGE")
+        if self.batch_size is None:
+            whole_graph = Batch(graph, heterophily, self.device_)
+            yield from ((epoch, whole_graph) for epoch in epochs)
+            return
+        random = np.random.default_rng(self.seed)
+        for epoch in epochs:
+            batches = mini_batches(
+                graph, heterophily, self.batch_size, self.max_neighbors, random, self.device_
+            )
+            n_batches = ceil(graph.n_nodes / self.batch_size)
+            yield from ((epoch, batch) for batch in progress(batches, "batches", n_batches))
+
+    def _score(self, graph: Graph) -> np.ndarray:
+        adjacency = ops.Adjacency(graph, self.device_)
+        scores = inconsistency(self._embed(graph), adjacency, self.self_loops).local
+        return fill_isolated(graph, scores.cpu().numpy())
+
+    def _embed(self, graph: Graph) -> Tensor:
+        """The MLP's embeddings, a chunk of rows at a time, so that only the result is large."""
+        embeddings = torch.empty(graph.n_nodes, self.hidden, device=self.device_)
+        for start in range(0, graph.n_nodes, SCORING_ROWS):
+            rows = slice(start, start + SCORING_ROWS)
+            features = Features(self.scaler_.transform(graph.features[rows]), self.device_)
+            embeddings[rows] = self.network_.mlp(features)
+        return embeddings
+
+    def _network(self, n_features: int) -> Encoder:
+        return Encoder(n_features, self.hidden)
+
+    def _check_job(self, graph: Graph) -> None:
+        if self.max_neighbors is not None and self.batch_size is None:
+            raise ValueError("max_neighbors samples the neighbours of a batch: set batch_size too.")
+        if not graph.n_edges:
+            raise ValueError(f"{graph.name} has no edges, so HUGE has nothing to learn from.")
+        n_connected = np.count_nonzero(graph.degree)
+        embedded = n_connected
+        if self.batch_size is not None:
+            # A hub is in some batch of every epoch, so the largest degree counts in full.
+            reach = self.batch_size * (self.max_neighbors or graph.degree.mean())
+            embedded = min(embedded, self.batch_size + reach + graph.degree.max())
+        # A step holds about 13 activations and 80 bytes an edge; scoring 2 and 50.
+        step = 13 * 4 * self.hidden * embedded + 80 * graph.n_edges * embedded / n_connected
+        scoring = 2 * 4 * self.hidden * graph.n_nodes + 50 * graph.n_edges
+        advice = "Train on sampled batches: batch_size=8192, max_neighbors=10."
+        if scoring > step:
+            advice = f"Use narrower embeddings, such as hidden={max(1, self.hidden // 4)}."
+        needed = max(step, scoring) + 3 * graph.features.nbytes
+        require_memory(needed, self.device_, f"HUGE on {graph.name}", advice)

@@ -1,0 +1,173 @@
+"""Execute one notebook through papermill, and tidy the result for sharing."""
+
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import CellTimeoutError, DeadKernelError
+from nbformat import NotebookNode
+
+import gfdnb
+from gfdnb.paths import cache_dir
+from gfdnb.progress import progress_wanted
+from gfdnb.runner import OUTPUT_VARIABLE
+
+WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+WIDGET_STATE = "application/vnd.jupyter.widget-state+json"
+WIDGET_NOTE = "*This control needs a live notebook: open the lesson in JupyterLab to move it.*"
+
+
+@dataclass
+class Execution:
+    """An executed notebook, what stopped it if anything did, and what it wrote to stderr."""
+
+    notebook: NotebookNode
+    error: dict[str, Any] | None
+    stderr: str
+
+
+def execute(path: Path, parameters: dict[str, Any], folder: Path, timeout: int) -> Execution:
+    """Run the notebook in the caller's working directory. It saves its files in `folder`."""
+    notebook = nbformat.read(path, as_version=4)
+    notebook.metadata["kernelspec"] = {
+        "name": "python3",
+        "language": "python",
+        "display_name": "Python 3",
+    }
+    started = [notebook]  # papermill works on a copy, which an exception would take with it
+    stopped = None
+    try:
+        papermill.execute_notebook(
+            notebook,
+            None,
+            parameters,
+            progress_bar=progress_wanted() and {"desc": path.stem, "leave": False},
+            start_timeout=300,
+            execution_timeout=timeout,
+            kernel_manager_class=_kernel_manager(folder),
+            on_notebook_start=lambda notebook: started.append(notebook),
+        )
+    except papermill.PapermillExecutionError:
+        pass  # found again below, along with the errors that papermill lets through
+    except CellTimeoutError:
+        stopped = f"The cell took more than {timeout:,} s. Allow it longer with --timeout."
+    except DeadKernelError:
+        stopped = "The kernel died. The usual cause is too little memory."
+    notebook = started[-1]
+    shorten = _path_shortener(folder)
+    error = _first_error(notebook, stopped)
+    outputs = (output for cell in notebook.cells for output in _outputs(notebook, cell))
+    stderr = "".join(output["text"] for output in outputs if output.get("name") == "stderr")
+    _normalize(notebook, shorten)
+    return Execution(notebook, shorten(error), shorten(stderr))
+
+
+def _kernel_manager(folder: Path) -> type[AsyncKernelManager]:
+    class ThisPython(AsyncKernelManager):
+        """Starts the running Python, whatever other kernel is installed under the name python3."""
+
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+            self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
+            self.transport_encryption = "auto"
+            variables = {**os.environ, "GFDNB_HEADLESS": "1", OUTPUT_VARIABLE: str(folder)}
+            await super().start_kernel(env=variables, **options)
+
+    return ThisPython
+
+
+def _outputs(notebook: NotebookNode, cell: NotebookNode) -> Iterator[dict[str, Any]]:
+    """A cell's outputs, and those that its widgets captured."""
+    widgets = notebook.metadata.get("widgets", {}).get(WIDGET_STATE, {}).get("state", {})
+
+    def captured(model_id: str) -> Iterator[dict[str, Any]]:
+        state = widgets.get(model_id, {}).get("state", {})
+        yield from state.get("outputs", ())
+        for child in state.get("children", ()):
+            yield from captured(child.removeprefix("IPY_MODEL_"))
+
+    for output in cell.get("outputs", ()):
+        yield output
+        if view := output.get("data", {}).get(WIDGET_VIEW):
+            yield from captured(view["model_id"])
+
+
+def _first_error(notebook: NotebookNode, stopped: str | None) -> dict[str, Any] | None:
+    """Unlike papermill, count `sys.exit(0)` and an exception inside a slider as failures."""
+    ran = [cell for cell in notebook.cells if cell.cell_type == "code" and _has_started(cell)]
+    for number, cell in enumerate(ran, start=1):
+        for output in _outputs(notebook, cell):
+            if output["output_type"] == "error":
+                message = f"{output['ename']}: {output['evalue']}"
+                return {"cell": number, "source": cell.source, "message": message}
+    if stopped:
+        return {"cell": len(ran), "source": ran[-1].source, "message": stopped}
+    return None
+
+
+def _has_started(cell: NotebookNode) -> bool:
+    return bool(cell.metadata.get("papermill", {}).get("start_time"))
+
+
+def _normalize(notebook: NotebookNode, shorten: Any) -> None:
+    """Drop what differs between two runs with the same results: times, paths, widgets, ids."""
+    for key in ("papermill", "widgets"):
+        notebook.metadata.pop(key, None)
+    for cell in notebook.cells:
+        for key in ("papermill", "execution"):
+            cell.metadata.pop(key, None)
+        if not cell.metadata.get("tags"):
+            cell.metadata.pop("tags", None)
+        elif "injected-parameters" in cell.metadata.tags:
+            cell.id = "injected-parameters"
+        for output in cell.get("outputs", ()):
+            if WIDGET_VIEW in output.get("data", {}):
+                output.data = {"text/markdown": WIDGET_NOTE}
+            output.update(shorten(output))
+
+
+def _path_shortener(folder: Path) -> Any:
+    """A function that takes this machine's folders out of text, or of nested lists and dicts."""
+    places = {
+        Path.home(): "~/",
+        Path(tempfile.gettempdir()): "$TMPDIR/",
+        Path(sys.base_prefix): "…/",
+        Path(sys.prefix): "…/",
+        Path(gfdnb.__file__).parents[1]: "",
+        Path(os.environ.get("GFDNB_DATA", ".")): "$GFDNB_DATA/",
+        cache_dir(): "$GFDNB_CACHE/",
+        Path.cwd(): "",
+        folder.parent: "",
+    }
+    names = {
+        f"{full}{os.sep}": name
+        for place, name in places.items()
+        for full in (place.absolute(), place.resolve())
+    }
+    longest_first = sorted(names, key=len, reverse=True)
+    # A path starts after a space, a quote or a colour code, never in the middle of a word.
+    start = r"(?:(?<![\w./+-])|(?<=[\[;]\dm)|(?<=[\[;]\d\dm))"
+    pattern = re.compile(f"{start}(?:{'|'.join(map(re.escape, longest_first))})")
+
+    def shorten(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {
+                key: item if key.startswith("image/") else shorten(item)
+                for key, item in value.items()
+            }
+        if isinstance(value, list):
+            return [shorten(item) for item in value]
+        if not isinstance(value, str):
+            return value
+        text = pattern.sub(lambda match: names[match[0]], value)
+        return re.sub(r"\S*ipykernel_\d+[/\\]\d+\.py", "<cell>", text)
+
+    return shorten

@@ -1,0 +1,189 @@
+"""A run: several lessons executed into one folder, with a record of how."""
+
+import itertools
+import json
+import tempfile
+import textwrap
+import time
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from gfdnb.paths import atomic_write
+from gfdnb.runner import RECORD
+from gfdnb.runner.parameters import assign, target_of, unknown
+from gfdnb.runner.sources import Source
+
+PROFILES = ("demo", "paper")
+CELL_TIMEOUT = 4 * 3600
+Record = dict[str, Any]
+
+
+def run_lessons(
+    sources: Sequence[Source],
+    profile: str = "demo",
+    given: Mapping[str, Any] | None = None,
+    out: Path | None = None,
+    timeout: int = CELL_TIMEOUT,
+    overwrite: bool = False,
+    report: Callable[[str], None] = print,
+) -> dict[str, Record]:
+    """Execute `sources` into `out`, or a new folder under outputs/, and return their records.
+
+    Everything that can be checked is checked before the first lesson starts. A lesson that fails
+    does not stop the others: its record has the status ``failed``.
+    """
+    given = given or {}
+    settings = plan(sources, profile, given)
+    out = out or _new_folder(profile)
+    for source in sources:
+        _check_place(source, profile, out, overwrite)
+    out.mkdir(parents=True, exist_ok=True)
+    report(f"Running {_count(len(sources), 'lesson')} in the {profile} profile into {out}")
+    for name in given:
+        if others := [source.name for source in sources if not target_of(name, source.parameters)]:
+            report(f"These have no parameter {name}, and run without it: {', '.join(others)}")
+    records = {}
+    for source in sources:
+        records[source.name] = _run_one(source, profile, settings[source.name], out, timeout)
+        report(_summary(source.name, records[source.name]))
+    failed = [name for name, record in records.items() if record["status"] == "failed"]
+    verdict = f"Failed: {', '.join(failed)}." if failed else "Done."
+    report(f"{verdict} The notebooks, tables, figures and {RECORD} are in {out}")
+    return records
+
+
+def plan(
+    sources: Sequence[Source], profile: str, given: Mapping[str, Any]
+) -> dict[str, dict[str, Any]]:
+    """The values to inject into each lesson: its profile's, then those `given`."""
+    if profile not in PROFILES:
+        raise unknown("profile", profile, PROFILES)
+    for name in given:
+        if not any(target_of(name, source.parameters) for source in sources):
+            raise unknown("parameter", name, (key for s in sources for key in s.parameters))
+    settings = {}
+    for source in sources:
+        preset = source.profiles.get(profile, {})
+        try:
+            for name in preset.keys() - source.parameters.keys():
+                raise unknown(f"{profile} profile parameter", name, source.parameters)
+            values = assign(preset, source.parameters) | assign(given, source.parameters)
+        except ValueError as error:
+            raise ValueError(f"{source.name}: {error}") from None
+        settings[source.name] = values
+    return settings
+
+
+def read_records(folder: Path) -> dict[str, Record]:
+    """The record of each lesson that has been run into `folder`."""
+    path = folder / RECORD
+    if not path.exists():
+        return {}
+    try:
+        return dict(json.loads(path.read_bytes())["lessons"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise ValueError(f"{path} is not the record of a run. Choose another folder.") from error
+
+
+def _new_folder(profile: str) -> Path:
+    stem = f"{profile}-{datetime.now():%Y%m%d-%H%M%S}"
+    for attempt in itertools.count(1):
+        folder = Path("outputs", stem if attempt == 1 else f"{stem}-{attempt}")
+        try:
+            folder.mkdir(parents=True)
+        except FileExistsError:
+            continue
+        break
+    return folder
+
+
+def _check_place(source: Source, profile: str, out: Path, overwrite: bool) -> None:
+    """Refuse to replace anything but an earlier run of the same lesson."""
+    if out.is_file():
+        raise ValueError(f"--out must be a folder, but {out} is a file.")
+    target = out / source.path.name
+    earlier = read_records(out).get(source.name)
+    if not target.exists():
+        return
+    if target.samefile(source.path):
+        raise ValueError(f"{target} is the notebook being run. Choose another folder for --out.")
+    if overwrite:
+        return
+    advice = "Choose another folder for --out, or add --overwrite."
+    if earlier is None:
+        raise ValueError(f"{target} exists and does not come from a run. {advice}")
+    if earlier["profile"] == "paper" != profile:
+        raise ValueError(f"{target} comes from the paper profile, and this is a demo run. {advice}")
+
+
+def _run_one(
+    source: Source, profile: str, values: dict[str, Any], out: Path, timeout: int
+) -> Record:
+    import nbformat
+
+    from gfdnb.runner.execution import execute
+
+    started, clock = datetime.now(UTC), time.perf_counter()
+    defaults = {name: parameter.default for name, parameter in source.parameters.items()}
+    # An interrupted lesson must leave the results of an earlier run as they were.
+    with tempfile.TemporaryDirectory(dir=out, prefix=".partial-") as staging:
+        folder = Path(staging, source.name).absolute()
+        folder.mkdir()
+        result = execute(source.path, values, folder, timeout)
+        record = {
+            "status": "failed" if result.error else "ok",
+            "profile": profile,
+            "parameters": defaults | values,
+            "started": started.isoformat(timespec="seconds"),
+            "seconds": round(time.perf_counter() - clock, 1),
+            **_take_lessons_own_record(folder),
+            "stderr_lines": len(result.stderr.splitlines()),
+            "stderr": result.stderr[:1000],
+            "error": result.error,
+            "files": _publish(folder, out),
+        }
+    with atomic_write(out / source.path.name) as draft:
+        nbformat.write(result.notebook, draft)
+    records = dict(sorted((read_records(out) | {source.name: record}).items()))
+    with atomic_write(out / RECORD) as draft:
+        draft.write_text(json.dumps({"lessons": records}, indent=2) + "\n", encoding="utf-8")
+    return record
+
+
+def _take_lessons_own_record(folder: Path) -> Record:
+    """What `Lesson.finish` wrote, if the notebook got that far."""
+    path = folder / RECORD
+    details = json.loads(path.read_bytes()) if path.exists() else {}
+    path.unlink(missing_ok=True)
+    return details
+
+
+def _publish(folder: Path, out: Path) -> list[str]:
+    """Move a lesson's files into `out`, in place of those of its last run, and list them."""
+    stale = read_records(out).get(folder.name, {}).get("files", [])
+    for path in list((out / folder.name).rglob("*")):
+        if path.relative_to(out).as_posix() in stale:
+            path.unlink()
+    files = sorted(path.relative_to(folder.parent) for path in folder.rglob("*") if path.is_file())
+    for file in files:
+        (out / file).parent.mkdir(parents=True, exist_ok=True)
+        (folder.parent / file).replace(out / file)
+    return [file.as_posix() for file in files]
+
+
+def _summary(name: str, record: Record) -> str:
+    line = f"{name:<28} {record['status']:<6} {record['seconds']:>7,.1f} s"
+    if (checks := record.get("checks")) and checks["total"]:
+        line += f"   {checks['passed']} of {_count(checks['total'], 'self-check')} passed"
+    if error := record["error"]:
+        source = textwrap.indent(error["source"], "    | ", lambda _: True)
+        line += f"\n  In code cell {error['cell']}:\n{source}\n  {error['message']}"
+    elif record["stderr"]:
+        line += "\n  It warned:\n" + textwrap.indent(record["stderr"].rstrip(), "    ")
+    return line
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

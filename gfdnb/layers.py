@@ -11,22 +11,7 @@ from torch import Tensor, nn
 from gfdnb.ops import Pattern
 
 SPARSE_BELOW = 0.1  # the share of non-zeros under which a sparse product beats a dense one
-
-
-def xavier_linear(n_in: int, n_out: int, bias: bool = True) -> nn.Linear:
-    """A linear layer with Xavier-uniform weights and a zero bias."""
-    layer = nn.Linear(n_in, n_out, bias=bias)
-    nn.init.xavier_uniform_(layer.weight)
-    if bias:
-        nn.init.zeros_(layer.bias)
-    return layer
-
-
-class PReLU(nn.PReLU):
-    """torch's PReLU with one slope, whose own backward pass is not vectorised on a CPU."""
-
-    def forward(self, input: Tensor) -> Tensor:
-        return _PReLU.apply(input, self.weight)
+ONEDNN_ROWS, ONEDNN_WIDTH = 4096, 64  # from this size, oneDNN's product beats torch's default
 
 
 class Features:
@@ -43,12 +28,58 @@ class Features:
         else:
             self.dense = torch.tensor(values, device=device)
 
-    def through(self, layer: nn.Linear) -> Tensor:
-        """The result of ``layer(values)``."""
-        if not self.is_sparse:
-            return layer(self.dense)
-        product = _SparseProduct.apply(layer.weight.T, self)
-        return product if layer.bias is None else product + layer.bias
+
+class Dense(nn.Module):
+    """PReLU(x W + b), with Xavier-uniform weights, a zero bias and one slope."""
+
+    def __init__(self, n_in: int, n_out: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(n_in, n_out)))
+        self.bias = nn.Parameter(torch.zeros(n_out))
+        self.slope = nn.Parameter(torch.tensor([0.25]))
+
+    def forward(self, x: Tensor | Features) -> Tensor:
+        return prelu(affine(x, self.weight, self.bias), self.slope)
+
+
+def affine(x: Tensor | Features, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """x W + b, for a matrix x and W of shape (inputs, outputs)."""
+    if isinstance(x, Tensor):
+        return _Affine.apply(x, weight, bias)
+    if not x.is_sparse:
+        return _Affine.apply(x.dense, weight, bias)
+    product = _SparseProduct.apply(weight, x)
+    return product if bias is None else product + bias
+
+
+def prelu(x: Tensor, slope: Tensor) -> Tensor:
+    """torch's PReLU with one slope, whose own backward pass is not vectorised on a CPU."""
+    return _PReLU.apply(x, slope)
+
+
+def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    has_onednn = x.is_cpu and x.dtype == torch.float32 and torch.backends.mkldnn.is_available()
+    if not has_onednn or len(x) < ONEDNN_ROWS or min(weight.shape) < ONEDNN_WIDTH:
+        return F.linear(x, weight.T, bias)
+    # torch offers oneDNN's product as a 1 x 1 convolution, over an image one pixel wide.
+    image = x.contiguous().view(1, len(x), 1, -1).permute(0, 3, 1, 2)
+    kernel = weight.T.contiguous()[:, :, None, None]
+    result = torch.mkldnn_convolution(image, kernel, bias, (0, 0), (1, 1), (1, 1), 1)
+    return result.permute(0, 2, 3, 1).reshape(len(x), -1)
+
+
+class _Affine(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        return _product(x, weight, bias).detach()  # no longer a view, so it may change in place
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> Any:
+        (grad,), (x, weight) = grads, ctx.saved_tensors
+        wants_x, _, wants_bias = ctx.needs_input_grad
+        grad_x = _product(grad, weight.T) if wants_x else None
+        return grad_x, x.T @ grad, grad.sum(0) if wants_bias else None
 
 
 class _SparseProduct(torch.autograd.Function):
@@ -73,6 +104,6 @@ class _PReLU(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> Any:
         (grad,), (x, slope) = grads, ctx.saved_tensors
-        grad_slope = grad.flatten() @ x.clamp(max=0).flatten()
         where_positive = torch.ops.aten.threshold_backward(grad, x, 0)  # ReLU's backward pass
+        grad_slope = grad.flatten() @ x.flatten() - where_positive.flatten() @ x.flatten()
         return where_positive.lerp_(grad, slope), grad_slope[None]

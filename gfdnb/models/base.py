@@ -45,7 +45,9 @@ class Detector(BaseEstimator):
                 raise ValueError(
                     f"{type(self).__name__} learns from labels: call fit(graph, gfdnb.split(graph))."
                 )
-            self.split_ = Split(*(np.asarray(part) for part in (split.train, split.val, split.test)))
+            self.split_ = Split(
+                *(np.asarray(part) for part in (split.train, split.val, split.test))
+            )
             labels = visible_labels(graph, self.split_)
         with self._seeded(), torch.enable_grad():
             self._fit(graph.with_labels(labels))

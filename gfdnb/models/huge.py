@@ -20,7 +20,7 @@ from gfdnb import ops
 from gfdnb.graph import Graph
 from gfdnb.hardware import require_memory
 from gfdnb.heterophily import fill_isolated, node_heterophily
-from gfdnb.layers import Features, PReLU, xavier_linear
+from gfdnb.layers import Dense, Features
 from gfdnb.models.base import Detector
 from gfdnb.models.batches import Batch, mini_batches
 from gfdnb.models.ranking import pairwise_ranking_loss
@@ -36,12 +36,12 @@ class Encoder(nn.Module):
 
     def __init__(self, n_features: int, hidden: int) -> None:
         super().__init__()
-        self.first = xavier_linear(n_features, hidden)
-        self.rest = nn.Sequential(PReLU(), xavier_linear(hidden, hidden), PReLU())
-        self.convolution = nn.Sequential(xavier_linear(hidden, hidden), PReLU())
+        self.first = Dense(n_features, hidden)
+        self.second = Dense(hidden, hidden)
+        self.convolution = Dense(hidden, hidden)
 
     def mlp(self, features: Features) -> Tensor:
-        return self.rest(features.through(self.first))
+        return self.second(self.first(features))
 
     def gnn(self, embeddings: Tensor, adjacency: ops.Adjacency) -> Tensor:
         return self.convolution(ops.propagate(adjacency.with_loops, embeddings))  # Eq. 9

@@ -43,7 +43,7 @@ class Guidance:
         y_neighbor = ops.at_neighbors(adjacency, y_hat)
 
         # Neighbourhood distribution ND_v1, and q: the share of neighbours in the centre's class.
-        frauds = ops.row_sum(adjacency, torch.ge(y_neighbor, xi, out=torch.empty_like(y_neighbor)))
+        frauds = adjacency.multiply(is_fraud.to(y_hat.dtype)[:, None]).squeeze(1)
         self.fraud_share = torch.where(adjacency.degree > 0, frauds / adjacency.degree, 0.5)
         self.low_pass_share = torch.where(is_fraud, self.fraud_share, 1 - self.fraud_share)
 
@@ -69,7 +69,8 @@ class Layer(nn.Module):
         super().__init__()
         self.spatial, self.spectral = spatial, spectral
         used = {"spatial": spatial != "none", "spectral": spectral != "none", "own": own}
-        self.maps = nn.ModuleDict({name: nn.Linear(n_in, hidden) for name in used if used[name]})
+        maps = {name: nn.Linear(n_in, hidden, bias=False) for name in used if used[name]}
+        self.maps = nn.ModuleDict(maps)
         self.mix = nn.Linear(len(self.maps) * hidden, hidden)
         if spatial == "gat":
             self.attention = nn.Linear(hidden, 2, bias=False)
@@ -100,8 +101,11 @@ class Layer(nn.Module):
             low = data.low_pass_x if h is data.x else ops.propagate(data.adjacency, h)
             # q (I - L) h + (1 - q) L h
             branches["spectral"] = torch.lerp(h - low, low, self.low_pass_share(data)[:, None])
-        mapped = [linear(branches[name]) for name, linear in self.maps.items()]
-        return self.mix(torch.cat(mapped, dim=1).relu_()).relu_()
+        # The MLP follows the branches' linear maps directly, so their small matrices are
+        # multiplied first, and the nodes pass through one product instead of two.
+        maps = torch.block_diag(*(linear.weight for linear in self.maps.values()))
+        joined = torch.cat([branches[name] for name in self.maps], dim=1)
+        return F.linear(joined, self.mix.weight @ maps, self.mix.bias).relu_()
 
 
 class Network(nn.Module):
@@ -140,9 +144,9 @@ class NAAST(NeuralClassifier):
     """
 
     epochs: int = 300
-    weight_decay: float = 1e-4
-    patience: int | None = 100
+    weight_decay: float = 1e-3
     select_by: str = "auroc"
+    scaling: str = "normal"
     layers: int = 2
     spatial: str = "adaptive"
     spectral: str = "tuned"

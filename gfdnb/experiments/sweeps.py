@@ -127,7 +127,8 @@ def tune(
 
     The table has no test score, so nothing can be chosen on one. `options` go to `sweep`.
     """
-    trials = sweep(candidates, graph, [seed], **{"train": 0.4} | options)
+    options.setdefault("train", 0.4)
+    trials = sweep(candidates, graph, [seed], **options)
     trials = trials.drop(columns=list(metrics.NAMES), errors="ignore")
     best = trials.sort_values(f"val_{metric}", ascending=False, kind="stable").model.iloc[0]
     return clone(_as_model(candidates[best])), trials

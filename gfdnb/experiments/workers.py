@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack
+from typing import Any
 
 import joblib
 
@@ -50,7 +51,7 @@ def _local_jobs(runs: list[Run], jobs: int | None) -> int:
     return max(1, min(jobs, joblib.cpu_count() // runs[0].threads))
 
 
-def _dask_client(address: str) -> ExitStack:
+def _dask_client(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError as error:

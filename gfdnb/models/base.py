@@ -42,9 +42,8 @@ class Detector(BaseEstimator):
         labels = None
         if self.supervised:
             if split is None:
-                raise ValueError(
-                    f"{type(self).__name__} learns from labels: call fit(graph, gfdnb.split(graph))."
-                )
+                name = type(self).__name__
+                raise ValueError(f"{name} learns from labels: call fit(graph, gfdnb.split(graph)).")
             self.split_ = Split(
                 *(np.asarray(part) for part in (split.train, split.val, split.test))
             )

@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+from helpers import awkward_graph
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.testing import assert_close
+
+import gfdnb
+from gfdnb import hardware, metrics
+from gfdnb.models import huge
+from gfdnb.models.batches import Batch, mini_batches, sample_neighbors
+from gfdnb.models.ranking import pairwise_ranking_loss, rank_balance
+
+GRAPH = awkward_graph()
+
+
+@given(st.lists(st.tuples(st.floats(-1, 1), st.integers(0, 4)), min_size=1, max_size=30))
+def test_ranking_loss_without_pairs_is_eq_5(nodes):
+    scores, h = torch.tensor(nodes, dtype=torch.float64).T
+    scores = scores.clone().requires_grad_()
+    d = scores[:, None] - scores[None, :]
+    literal = ((h[None, :] > h[:, None]) * d + torch.log(1 + torch.exp(-d))).mean()
+    fast = pairwise_ranking_loss(scores, torch.tensor(rank_balance(h.numpy())))
+    assert_close(fast, literal, atol=2e-7, rtol=0)
+    assert_close(*(torch.autograd.grad(x, scores) for x in (fast, literal)), atol=2e-6, rtol=0)
+
+
+def assert_agrees_with_dgl(model, batch, graph, guide, chosen=None):
+    pytest.importorskip("dgl")
+    from gfdnb.literal.huge import LiteralHUGE
+
+    torch.manual_seed(0)
+    encoder = huge.Encoder(graph.n_features, 16)
+    for layer in encoder.children():
+        torch.nn.init.normal_(layer.bias, std=0.1)
+    settings = (model.alpha, model.use_gnn, model.self_loops, chosen)
+    literal = LiteralHUGE(graph.to_dgl(), torch.tensor(guide), *settings).loss(encoder)
+    fast = model.losses(encoder, batch)["loss"]
+    assert_close(fast, literal)
+    weights = list(encoder.parameters())
+    gradients = (torch.autograd.grad(x, weights, materialize_grads=True) for x in (fast, literal))
+    assert_close(*gradients, atol=1e-6, rtol=1e-4)
+
+
+@pytest.mark.parametrize("measure", ["halo", "ahr"])  # AHR is full of ties
+@pytest.mark.parametrize("settings", [{}, {"alpha": 2}, {"self_loops": True}, {"use_gnn": False}])
+def test_loss_and_gradients_agree_with_dgl(measure, settings):
+    model = gfdnb.HUGE(epochs=1, measure=measure, scaling="none", device="cpu", **settings)
+    model.fit(GRAPH)
+    _, batch = next(model._steps(GRAPH))
+    assert_agrees_with_dgl(model, batch, GRAPH, model.heterophily_)
+
+
+def test_a_mini_batch_agrees_with_dgl():
+    graph = GRAPH.subgraph(np.flatnonzero(GRAPH.degree))
+    guide = gfdnb.halo(graph)
+    chosen = torch.arange(graph.n_nodes) < 10
+    assert_agrees_with_dgl(gfdnb.HUGE(), Batch(graph, guide[:10]), graph, guide, chosen)
+
+
+def test_mini_batches_cover_every_node_once_with_all_its_neighbours():
+    graph = GRAPH.subgraph(np.flatnonzero(GRAPH.degree))
+    graph = graph.with_features(1 + np.arange(graph.n_nodes)[:, None])
+    random, seen = np.random.default_rng(0), []
+    for batch in mini_batches(graph, gfdnb.halo(graph), 7, None, random, "cpu"):
+        nodes = batch.features.dense[: batch.size, 0].int().numpy() - 1
+        assert batch.adjacency.degree[: batch.size].tolist() == graph.degree[nodes].tolist()
+        seen += nodes.tolist()
+    assert sorted(seen) == list(range(graph.n_nodes))
+
+
+def test_a_hub_gives_only_a_sample_of_its_neighbours():
+    drawn = sample_neighbors(GRAPH, np.array([0]), 3, np.random.default_rng(0))
+    assert len(drawn) == 3 and set(drawn) <= set(GRAPH.neighbors(0))
+
+
+def test_scores_are_eq_4_of_the_embeddings_in_any_chunks(monkeypatch):
+    model = gfdnb.HUGE(epochs=3).fit(GRAPH)
+    unit = F.normalize(torch.tensor(model.embeddings(GRAPH)["mlp"])).numpy()
+    connected = np.flatnonzero(GRAPH.degree)
+    expected = [-(unit[GRAPH.neighbors(i)] @ unit[i]).mean() for i in connected]
+    monkeypatch.setattr(huge, "SCORING_ROWS", 7)
+    scores = model.decision_function(GRAPH)
+    assert scores[connected] == pytest.approx(expected, abs=1e-6)
+    assert scores[-1] == pytest.approx(np.median(expected), abs=1e-6)
+
+
+@pytest.mark.parametrize("settings", [{}, {"batch_size": 256, "max_neighbors": 5}])
+def test_training_lowers_the_loss_and_finds_fraud(settings):
+    graph = gfdnb.simulate(1000, ring_share=0)
+    model = gfdnb.HUGE(epochs=30, **settings).fit(graph)
+    assert list(model.history_.index) == list(range(1, 31))
+    assert model.history_.loss.iloc[-1] < model.history_.loss.iloc[0]
+    assert metrics.auroc(graph.labels, model.decision_function(graph)) > 0.8
+
+
+def test_max_steps_stops_within_an_epoch():
+    assert len(gfdnb.HUGE(batch_size=10, max_steps=6).fit(GRAPH).history_) == 2
+
+
+def test_a_job_that_cannot_fit_is_refused_with_the_setting_that_would(monkeypatch):
+    monkeypatch.setattr(hardware, "free_memory", lambda device: 1000)
+    with pytest.raises(MemoryError, match="needs about .* batch_size=8192"):
+        gfdnb.HUGE().fit(GRAPH)
+
+
+def test_facebook_reaches_the_papers_result(real_graph):
+    graph = real_graph("facebook")
+    assert metrics.auroc(graph.labels, gfdnb.HUGE().fit(graph).decision_function(graph)) > 0.975

@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+import torch
+from helpers import awkward_graph
+from torch.testing import assert_close
+
+import gfdnb
+from gfdnb import metrics, ops
+from gfdnb.models.naast import VARIANTS, Guidance, GuidedInputs
+from gfdnb.models.supervised import Target, weighted_cross_entropy
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    graph = gfdnb.simulate(1500)
+    split = gfdnb.split(graph)
+    return graph, split, gfdnb.NAAST(epochs=100).fit(graph, split)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_loss_and_gradients_agree_with_dgl(variant):
+    pytest.importorskip("dgl")
+    from gfdnb.literal import naast as literal
+
+    graph = awkward_graph()
+    torch.manual_seed(0)
+    network = gfdnb.NAAST(**VARIANTS[variant])._network(graph.n_features)
+    y_hat, xi = torch.rand(graph.n_nodes), 0.4
+    y_hat[:3] = xi  # a prediction on the threshold counts as fraud
+    data = GuidedInputs(graph, graph.features)
+    data.guidance = Guidance(data.adjacency, y_hat, xi)
+    target = Target.of(graph, np.arange(1, graph.n_nodes, 2))
+    ours, theirs = network(data), literal.logits(network, graph.to_dgl(), y_hat, xi)
+    assert_close(ours, theirs)
+    losses = weighted_cross_entropy(ours, target), literal.loss(theirs[target.nodes], target.labels)
+    assert_close(*losses)
+    weights = list(network.parameters())
+    assert_close(*(torch.autograd.grad(loss, weights) for loss in losses), atol=1e-7, rtol=1e-4)
+
+
+def test_hand_worked_guidance():
+    adjacency = ops.Adjacency(gfdnb.Graph.from_edges([(0, 1), (0, 2), (0, 3)], np.eye(5)))
+    guidance = Guidance(adjacency, torch.tensor([0.8, 0.9, 0.1, 0.2, 0.3]), 0.5)
+    assert_close(
+        guidance.weights[:3] / guidance.total[0], torch.tensor([0.72, 0.08, 0.16]).softmax(0)
+    )
+    assert_close(guidance.fraud_share, torch.tensor([1 / 3, 1, 1, 1, 0.5]))
+    assert_close(guidance.low_pass_share, torch.tensor([1 / 3, 1, 0, 0, 0.5]))
+
+
+def test_the_best_validation_epoch_and_its_threshold_are_kept(fitted):
+    graph, split, model = fitted
+    best = model.history_.loc[model.best_epoch_]
+    assert best.val_auroc == model.history_.val_auroc.max()
+    assert model.threshold_ == best.threshold
+    stopped = gfdnb.NAAST(epochs=model.best_epoch_).fit(graph, split)
+    assert np.array_equal(stopped.decision_function(graph), model.decision_function(graph))
+
+
+def test_iterated_scoring_matches_the_epochs_own_output(fitted):
+    graph, split, model = fitted
+    iterated = metrics.auroc(graph.labels[split.val], model.decision_function(graph)[split.val])
+    assert iterated == pytest.approx(model.history_.val_auroc.max(), abs=0.02)
+
+
+def test_scores_do_not_depend_on_the_order_of_the_nodes(fitted):
+    graph, _, model = fitted
+    order = np.random.default_rng(0).permutation(graph.n_nodes)
+    expected = model.decision_function(graph)[order]
+    assert model.decision_function(graph.subgraph(order)) == pytest.approx(expected, abs=1e-4)
+
+
+def test_inspection_shows_the_weights_that_scoring_used(fitted):
+    graph, _, model = fitted
+    nodes, edges = model.inspect(graph)
+    assert np.array_equal(nodes.probability, model.decision_function(graph))
+    alpha = edges.groupby("center").alpha
+    assert alpha.sum().to_numpy() == pytest.approx(1, abs=1e-5)
+    assert 1 < (alpha.max() / alpha.min()).max() <= np.e
+
+
+def test_amazon(real_graph):
+    graph = real_graph("amazon")
+    split = gfdnb.split(graph)
+    scores = gfdnb.NAAST().fit(graph, split).decision_function(graph)
+    assert metrics.auroc(graph.labels[split.test], scores[split.test]) > 0.95

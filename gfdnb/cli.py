@@ -30,8 +30,9 @@ def command(function: Callable[..., None], **options: Any) -> None:
             function(*args, **kwargs)
         except BrokenPipeError:
             raise  # as in `gfdnb run --list | head`; typer ends quietly
-        except (ValueError, OSError) as error:
-            typer.echo(f"Error: {error}", err=True)
+        except (ValueError, OSError, MemoryError) as error:
+            cause = str(error) or "Out of memory."  # Python's own MemoryError has no text
+            typer.echo(f"Error: {cause}", err=True)
             raise typer.Exit(2) from None
 
     app.command(**options)(guarded)

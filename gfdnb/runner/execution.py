@@ -103,13 +103,13 @@ def _outputs(notebook: NotebookNode, cell: NotebookNode) -> Iterator[dict[str, A
 def _first_error(notebook: NotebookNode, stopped: str | None) -> dict[str, Any] | None:
     """Unlike papermill, count `sys.exit(0)` and an exception inside a slider as failures."""
     ran = [cell for cell in notebook.cells if cell.cell_type == "code" and _has_started(cell)]
+    if stopped:
+        return {"cell": len(ran), "source": ran[-1].source if ran else "", "message": stopped}
     for number, cell in enumerate(ran, start=1):
         for output in _outputs(notebook, cell):
             if output["output_type"] == "error":
                 message = f"{output['ename']}: {output['evalue']}"
                 return {"cell": number, "source": cell.source, "message": message}
-    if stopped:
-        return {"cell": len(ran), "source": ran[-1].source, "message": stopped}
     return None
 
 
@@ -128,10 +128,19 @@ def _normalize(notebook: NotebookNode, shorten: Any) -> None:
             cell.metadata.pop("tags", None)
         elif "injected-parameters" in cell.metadata.tags:
             cell.id = "injected-parameters"
+        if cell.cell_type == "markdown":
+            cell.source = _one_folder_deeper(cell.source)
         for output in cell.get("outputs", ()):
             if WIDGET_VIEW in output.get("data", {}):
                 output.data = {"text/markdown": WIDGET_NOTE}
+            elif "text/markdown" in output.get("data", {}):
+                output.data["text/markdown"] = _one_folder_deeper(output.data["text/markdown"])
             output.update(shorten(output))
+
+
+def _one_folder_deeper(markdown: str) -> str:
+    """Make links that leave notebooks/ work from outputs/NAME/."""
+    return markdown.replace("](../", "](../../")
 
 
 def _path_shortener(folder: Path) -> Any:

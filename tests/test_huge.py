@@ -109,3 +109,9 @@ def test_a_job_that_cannot_fit_is_refused_with_the_setting_that_would(monkeypatc
 def test_facebook_reaches_the_papers_result(real_graph):
     graph = real_graph("facebook")
     assert metrics.auroc(graph.labels, gfdnb.HUGE().fit(graph).decision_function(graph)) > 0.975
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_memory_estimate_does_not_overflow():
+    with pytest.raises(MemoryError, match=r"needs about 1\d{3}\.\d GB"):
+        gfdnb.HUGE(hidden=10**9, batch_size=1, max_neighbors=1).fit(GRAPH)

@@ -201,14 +201,14 @@ class HUGE(Detector):
             raise ValueError("max_neighbors samples the neighbours of a batch: set batch_size too.")
         if not graph.n_edges:
             raise ValueError(f"{graph.name} has no edges, so HUGE has nothing to learn from.")
-        n_connected = np.count_nonzero(graph.degree)
+        n_connected = int(np.count_nonzero(graph.degree))
         embedded = n_connected
         if self.batch_size is not None:
             # A hub is in some batch of every epoch, so the largest degree counts in full.
             reach = self.batch_size * (self.max_neighbors or graph.degree.mean())
-            embedded = min(embedded, self.batch_size + reach + graph.degree.max())
-        # A step holds about 13 activations and 80 bytes an edge; scoring 2 and 50.
-        step = 13 * 4 * self.hidden * embedded + 80 * graph.n_edges * embedded / n_connected
+            embedded = min(embedded, self.batch_size + reach + int(graph.degree.max()))
+        # A step holds about 13 activations and 100 bytes an edge; scoring 2 and 50.
+        step = 13 * 4 * self.hidden * embedded + 100 * graph.n_edges * embedded / n_connected
         scoring = 2 * 4 * self.hidden * graph.n_nodes + 50 * graph.n_edges
         advice = "Train on sampled batches: batch_size=8192, max_neighbors=10."
         if scoring > step:

@@ -27,7 +27,7 @@ N_SCAMS = 3  # card testing, laundering and account takeover
 LAUNDERING = 1
 SCAM_SIZE = 14  # what a scam adds to each of its columns when nothing hides it
 MULE_SHARE = 0.2  # of the frauds outside rings
-MISFIT_SHARE = 0.06  # honest accounts that behave like another segment than their community's
+MISFIT_SHARE = 0.025  # honest accounts that behave like another segment than their community's
 CLUB_SHARE = 0.25  # honest accounts in a tight group: a household, a team, a savings club
 
 
@@ -85,7 +85,8 @@ def draw_features(
 
     n_nodes = len(people.kind)
     exposure = (people.kind != HONEST) * (1 - mimicry) * SCAM_SIZE
-    steadiness = np.where(people.kind == RING, 40, 12)  # one script runs all of a ring's accounts
+    # Some people's months are alike and others' erratic. One script runs all of a ring's accounts.
+    steadiness = np.where(people.kind == RING, 40, 8 * rng.lognormal(0, 0.9, n_nodes))
     volume = rng.lognormal(0, 0.15, n_nodes)
     features = np.empty((n_nodes, n_features), dtype=np.float32)
     for column, (typical, scam) in enumerate(behavior.values()):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gfdnb.data.links import draw_links
+from gfdnb.data.payments import draw_opening_days, draw_payments
 from gfdnb.data.population import BEHAVIOR, HONEST, KINDS, SEGMENTS, draw_features, draw_population
 from gfdnb.graph import MAX_EDGES, Graph, Provenance
 
@@ -16,8 +17,7 @@ if TYPE_CHECKING:
 
 MAX_NODES = 100_000_000
 MAX_FEATURES = 10_000
-PAYMENTS_PER_LINK = 5 / 3  # ten payments per account at the default degree
-FIRST_DAY, N_DAYS = np.datetime64("2025-01-01T00:00:00"), 30
+MIMICRY = 0.8
 PROVENANCE = Provenance(
     "Simulated by gfdnb.",
     "Exact: the simulator knows which accounts it made fraudulent.",
@@ -28,7 +28,7 @@ PROVENANCE = Provenance(
 def simulate(
     n_nodes: int = 2000,
     camouflage: float = 0.7,
-    mimicry: float = 0.8,
+    mimicry: float = MIMICRY,
     ring_share: float = 0.12,
     fraud_rate: float = 0.05,
     mean_degree: float = 12,
@@ -79,48 +79,28 @@ def simulate(
 
 
 def simulate_tables(
-    n_nodes: int = 2000, seed: int = 0, **dials: Any
+    n_nodes: int = 2000, seed: int = 0, mimicry: float = MIMICRY, **dials: Any
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The world of `simulate`, with the same dials, as a bank would export it.
 
     Returns the accounts (account_id, segment, opened, the features, is_fraud, kind) and one month
-    of payments (payer, payee, amount, time). Each edge is one payment or more.
+    of payments (payer, payee, amount, time). Each edge is one payment or more. `kind` gives the
+    label away, so it is no feature.
     """
     import pandas as pd
 
-    graph = simulate(n_nodes, seed=seed, **dials)
+    graph = simulate(n_nodes, mimicry=mimicry, seed=seed, **dials)
     rng = np.random.default_rng(seed)
     ids = pd.Series(np.arange(1, n_nodes + 1)).astype(str).str.zfill(len(str(n_nodes)) + 2)
-    age = rng.integers(1, 3650, n_nodes).astype("timedelta64[D]")
+    opened = draw_opening_days(rng, graph)
     accounts = pd.DataFrame(
-        {"account_id": ids, "segment": graph.node_data["segment"], "opened": FIRST_DAY - age}
+        {"account_id": ids, "segment": graph.node_data["segment"], "opened": opened}
         | dict(zip(graph.feature_names, graph.features.astype(float).round(2).T, strict=True))
         | {"is_fraud": graph.labels, "kind": graph.node_data["kind"]}
     )
-    payer, payee = _draw_payments(rng, graph)
-    seconds = np.sort(rng.integers(N_DAYS * 24 * 3600, size=len(payer)))
-    payments = pd.DataFrame(
-        {
-            "payer": ids.array.take(payer),
-            "payee": ids.array.take(payee),
-            "amount": (1 + rng.lognormal(3.5, 1, len(payer))).round(2),
-            "time": FIRST_DAY + seconds.astype("timedelta64[s]"),
-        },
-        copy=False,
-    )
-    return accounts, payments
-
-
-def _draw_payments(rng: np.random.Generator, graph: Graph) -> tuple[np.ndarray, np.ndarray]:
-    """Payers and payees in random order. Money flows from victims through mules to other frauds."""
-    edges = graph.edges
-    repeats = rng.geometric(1 / PAYMENTS_PER_LINK, len(edges))
-    one, other = edges[rng.permutation(np.repeat(np.arange(len(edges)), repeats))].T
-    is_mule = graph.node_data["kind"] == "mule"
-    stage = 2 * graph.labels - is_mule
-    at_random = rng.random(len(one)) < 0.5
-    backwards = np.where(is_mule[one] != is_mule[other], stage[one] > stage[other], at_random)
-    return np.where(backwards, other, one), np.where(backwards, one, other)
+    month = draw_payments(rng, graph, mimicry)
+    parties = {"payer": ids.array.take(month.payer), "payee": ids.array.take(month.payee)}
+    return accounts, pd.DataFrame(month._asdict() | parties, copy=False)
 
 
 def _check(name: str, value: Any, low: float, high: float, kind: type = Real) -> None:

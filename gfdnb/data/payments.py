@@ -66,10 +66,10 @@ def _directions(
 def _amounts(
     rng: np.random.Generator, n_nodes: int, payer: np.ndarray, is_proceeds: np.ndarray
 ) -> np.ndarray:
-    """Amounts follow the payer's means. Proceeds move between frauds in large, round sums."""
+    """Amounts follow the payer's means. Proceeds move between frauds in larger, rounder sums."""
     amount = 1 + rng.lognormal(3.5, 0.5, n_nodes)[payer] * rng.lognormal(0, 0.9, len(payer))
-    amount[is_proceeds] *= 5
-    is_round = is_proceeds | (rng.random(len(payer)) < ROUND_SHARE)
+    amount[is_proceeds] *= 3
+    is_round = rng.random(len(payer)) < np.where(is_proceeds, 0.6, ROUND_SHARE)
     amount[is_round] = 50 * np.ceil(amount[is_round] / 50)
     return amount.round(2)
 

@@ -108,6 +108,9 @@ def run(
     timeout: Annotated[
         int, typer.Option(min=1, metavar="SECONDS", help="The time limit of each cell.")
     ] = CELL_TIMEOUT,
+    jobs: Annotated[
+        int, typer.Option(min=1, metavar="N", help="How many lessons to run at a time.")
+    ] = 1,
     listing: Annotated[
         bool, typer.Option("--list", help="List the lessons and their parameters; run nothing.")
     ] = False,
@@ -123,7 +126,7 @@ def run(
         if not separator:
             raise ValueError(f"-p needs a name and a value, as in -p epochs 100; got -p {pair}")
         given[name.replace("-", "_")] = value
-    records = run_lessons(sources, profile, given, out, timeout, overwrite, typer.echo)
+    records = run_lessons(sources, profile, given, out, timeout, overwrite, typer.echo, jobs)
     if any(record["error"] for record in records.values()):
         raise typer.Exit(1)
 

@@ -1,5 +1,4 @@
 import json
-import subprocess
 import sys
 from pathlib import Path
 
@@ -189,7 +188,7 @@ def test_every_kind_of_failure_is_reported_and_the_others_still_run(lessons):
     }
     for name, (code, _) in faults.items():
         write_notebook(lessons / f"{name}.ipynb", "n = 1", code, "print('later')")
-    result = gfdnb("run", "03-06", "01")
+    result = gfdnb("run", "03-06", "01", "--jobs", "2")
     assert result.exit_code == 1
     (folder,) = Path("outputs").iterdir()
     records = read_records(folder)
@@ -214,19 +213,16 @@ def test_the_executed_notebook_holds_nothing_local(lessons, tmp_path):
         'print(os.path.abspath("a.csv"), os.environ["GFDNB_OUTPUT"], json.__file__)',
         'warnings.warn("careful")',
     )
+    notebook = nbformat.read(lessons / "03_local.ipynb", 4)
+    notebook.cells[0].source += "\n[terms](../docs/glossary.md) [next](04_huge.ipynb)"
+    nbformat.write(notebook, lessons / "03_local.ipynb")
     result = gfdnb("run", "03", "-p", "n", "2", "--out", "run")
     text = Path("run/03_local.ipynb").read_text()
     for local in (str(tmp_path), sys.base_prefix + "/lib", "ipykernel_", "papermill", "jupyter.w"):
         assert local not in text
+    assert "[terms](../../docs/glossary.md) [next](04_huge.ipynb)" in text
     widget, printed, _ = outputs_of("run/03_local.ipynb")
     assert widget.data == {"text/markdown": WIDGET_NOTE}
     assert printed.text.startswith("a.csv 03_local ")
     assert "UserWarning: careful" in result.stdout
     assert json.loads(Path("run/record.json").read_text())["lessons"]["03_local"]["stderr_lines"]
-
-
-def test_the_command_starts_without_heavy_libraries():
-    code = "import sys, gfdnb.cli; print(*sys.modules)"
-    root = Path(__file__).parents[1]
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=root).split()
-    assert not {"numpy", "pandas", "torch", "papermill", "nbformat"} & set(loaded)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import joblib
 import nbformat
 import papermill
 from jupyter_client.kernelspec import KernelSpecManager
@@ -35,8 +36,13 @@ class Execution:
     stderr: str
 
 
-def execute(path: Path, parameters: dict[str, Any], folder: Path, timeout: int) -> Execution:
-    """Run the notebook in the caller's working directory. It saves its files in `folder`."""
+def execute(
+    path: Path, parameters: dict[str, Any], folder: Path, timeout: int, jobs: int = 1
+) -> Execution:
+    """Run the notebook in the caller's working directory. It saves its files in `folder`.
+
+    `jobs` is the number of notebooks that share the machine's cores.
+    """
     notebook = nbformat.read(path, as_version=4)
     notebook.metadata["kernelspec"] = {
         "name": "python3",
@@ -53,7 +59,7 @@ def execute(path: Path, parameters: dict[str, Any], folder: Path, timeout: int) 
             progress_bar=progress_wanted() and {"desc": path.stem, "leave": False},
             start_timeout=300,
             execution_timeout=timeout,
-            kernel_manager_class=_kernel_manager(folder),
+            kernel_manager_class=_kernel_manager(folder, jobs),
             on_notebook_start=lambda notebook: started.append(notebook),
         )
     except papermill.PapermillExecutionError:
@@ -71,14 +77,18 @@ def execute(path: Path, parameters: dict[str, Any], folder: Path, timeout: int) 
     return Execution(notebook, shorten(error), shorten(stderr))
 
 
-def _kernel_manager(folder: Path) -> type[AsyncKernelManager]:
+def _kernel_manager(folder: Path, jobs: int) -> type[AsyncKernelManager]:
+    variables = {**os.environ, "GFDNB_HEADLESS": "1", OUTPUT_VARIABLE: str(folder)}
+    if jobs > 1:
+        cores = str(max(1, joblib.cpu_count() // jobs))
+        variables = {"OMP_NUM_THREADS": cores, "LOKY_MAX_CPU_COUNT": cores} | variables
+
     class ThisPython(AsyncKernelManager):
         """Starts the running Python, whatever other kernel is installed under the name python3."""
 
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
             self.transport_encryption = "auto"
-            variables = {**os.environ, "GFDNB_HEADLESS": "1", OUTPUT_VARIABLE: str(folder)}
             await super().start_kernel(env=variables, **options)
 
     return ThisPython

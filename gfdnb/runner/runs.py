@@ -4,9 +4,11 @@ import itertools
 import json
 import tempfile
 import textwrap
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ from gfdnb.runner.sources import Source
 PROFILES = ("demo", "paper")
 CELL_TIMEOUT = 4 * 3600
 Record = dict[str, Any]
+_RECORD_LOCK = threading.Lock()
 
 
 def run_lessons(
@@ -28,6 +31,7 @@ def run_lessons(
     timeout: int = CELL_TIMEOUT,
     overwrite: bool = False,
     report: Callable[[str], None] = print,
+    jobs: int = 1,
 ) -> dict[str, Record]:
     """Execute `sources` into `out`, or a new folder under outputs/, and return their records.
 
@@ -44,10 +48,15 @@ def run_lessons(
     for name in given:
         if others := [source.name for source in sources if not target_of(name, source.parameters)]:
             report(f"These have no parameter {name}, and run without it: {', '.join(others)}")
+
+    def run(source: Source) -> tuple[str, Record]:
+        return source.name, _run_one(source, profile, settings[source.name], out, timeout, jobs)
+
     records = {}
-    for source in sources:
-        records[source.name] = _run_one(source, profile, settings[source.name], out, timeout)
-        report(_summary(source.name, records[source.name]))
+    with ThreadPool(jobs) as pool:  # threads are enough: each only waits for its kernel
+        for name, record in pool.imap_unordered(run, sources) if jobs > 1 else map(run, sources):
+            records[name] = record
+            report(_summary(name, record))
     failed = [name for name, record in records.items() if record["status"] == "failed"]
     verdict = f"Failed: {', '.join(failed)}." if failed else "Done."
     report(f"{verdict} The notebooks, tables, figures and {RECORD} are in {out}")
@@ -119,7 +128,7 @@ def _check_place(source: Source, profile: str, out: Path, overwrite: bool) -> No
 
 
 def _run_one(
-    source: Source, profile: str, values: dict[str, Any], out: Path, timeout: int
+    source: Source, profile: str, values: dict[str, Any], out: Path, timeout: int, jobs: int
 ) -> Record:
     import nbformat
 
@@ -131,7 +140,7 @@ def _run_one(
     with tempfile.TemporaryDirectory(dir=out, prefix=".partial-") as staging:
         folder = Path(staging, source.name).absolute()
         folder.mkdir()
-        result = execute(source.path, values, folder, timeout)
+        result = execute(source.path, values, folder, timeout, jobs)
         record = {
             "status": "failed" if result.error else "ok",
             "profile": profile,
@@ -146,8 +155,8 @@ def _run_one(
         }
     with atomic_write(out / source.path.name) as draft:
         nbformat.write(result.notebook, draft)
-    records = dict(sorted((read_records(out) | {source.name: record}).items()))
-    with atomic_write(out / RECORD) as draft:
+    with _RECORD_LOCK, atomic_write(out / RECORD) as draft:
+        records = dict(sorted((read_records(out) | {source.name: record}).items()))
         draft.write_text(json.dumps({"lessons": records}, indent=2) + "\n", encoding="utf-8")
     return record
 

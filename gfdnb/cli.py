@@ -9,8 +9,10 @@ import typer
 from typer.core import TyperCommand
 
 import gfdnb
+from gfdnb.course.commands import capstone, course, mark
 from gfdnb.runner.runs import CELL_TIMEOUT, run_lessons
 from gfdnb.runner.sources import Source, find_lessons
+from gfdnb.scoring.command import score
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -143,3 +145,7 @@ def _describe(source: Source) -> str:
 
 
 command(run, cls=_WithPairs)
+command(score)
+command(course)
+command(capstone)
+command(mark)

@@ -38,12 +38,15 @@ class Source:
         return self.path.stem
 
 
+def shipped(folder: str) -> Path:
+    """A top-level folder of the project: inside an installed package, or beside it in a clone."""
+    is_installed = (_PACKAGE / "notebooks").is_dir()
+    return (_PACKAGE if is_installed else _PACKAGE.parent) / folder
+
+
 def lesson_paths() -> dict[str, Path]:
-    """The lessons by name, in order: inside an installed package, or beside it in a checkout."""
-    folder = _PACKAGE / "notebooks"
-    if not folder.is_dir():
-        folder = _PACKAGE.parent / "notebooks"
-    return {path.stem: path for path in sorted(folder.glob("[0-9][0-9]_*.ipynb"))}
+    """The lessons by name, in order."""
+    return {path.stem: path for path in sorted(shipped("notebooks").glob("[0-9][0-9]_*.ipynb"))}
 
 
 def find_lessons(wanted: Sequence[str] = ()) -> list[Source]:

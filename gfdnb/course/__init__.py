@@ -1,0 +1,1 @@
+"""The teaching kit: student and instructor copies, an offline book and a capstone."""

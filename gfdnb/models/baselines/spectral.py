@@ -1,0 +1,209 @@
+"""Three fraud detectors that split the features into frequency bands: BWGNN, GHRN and AMNet.
+
+P is the normalised adjacency matrix and L = I - P the Laplacian. docs/supervised-baselines.md has
+the citations and every departure. The settings that are not described here are
+`NeuralClassifier`'s.
+"""
+
+from dataclasses import dataclass
+from math import comb
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from numpy.polynomial import Polynomial
+from torch import Tensor, nn
+
+from gfdnb import ops
+from gfdnb.graph import Graph
+from gfdnb.models.supervised import Inputs, NeuralClassifier, Target
+
+FILTER_LR = 0.05  # AMNet's learning rate for the shapes of its filters
+
+
+def bernstein_basis(order: int) -> Tensor:
+    """Row p holds binom(order, p) (L/2)^p (I - L/2)^(order - p), as coefficients of I, P, P², ...
+
+    Row 0 passes the lowest frequencies and the last row the highest. The rows add up to I.
+    """
+    if order < 1:
+        raise ValueError(f"order must be above 0, not {order}.")
+    high, low = Polynomial([0.5, -0.5]), Polynomial([0.5, 0.5])
+    rows = [(comb(order, p) * high**p * low ** (order - p)).coef for p in range(order + 1)]
+    return torch.tensor(np.array(rows), dtype=torch.float32)
+
+
+def apply_filters(filters: Tensor, adjacency: ops.Adjacency, h: Tensor) -> Tensor:
+    """(filters, nodes, width): each polynomial in P times h. They all share the powers of P."""
+    powers = [h]
+    for _ in range(filters.shape[1] - 1):
+        powers.append(ops.propagate(adjacency, powers[-1]))
+    return torch.tensordot(filters, torch.stack(powers), dims=1)
+
+
+def _mlp(n_in: int, hidden: int, n_out: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(n_in, hidden), nn.ReLU(), nn.Linear(hidden, n_out))
+
+
+class WaveletNetwork(nn.Module):
+    """An MLP, a fixed bank of Beta wavelets, and an MLP that reads all the bands."""
+
+    wavelets: Tensor
+
+    def __init__(self, n_in: int, hidden: int, order: int, dropout: float) -> None:
+        super().__init__()
+        # A Beta wavelet is a Bernstein polynomial times order + 1.
+        self.register_buffer("wavelets", (order + 1) * bernstein_basis(order))
+        self.encoder = _mlp(n_in, hidden, hidden)
+        self.dropout = nn.Dropout(dropout)
+        self.output = _mlp((order + 1) * hidden, hidden, 1)
+
+    def forward(self, data: Inputs) -> Tensor:
+        h = self.dropout(self.encoder(data.x).relu())
+        bands = apply_filters(self.wavelets, data.adjacency.with_loops, h)
+        return self.output(bands.transpose(0, 1).flatten(1)).squeeze(1)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class BWGNN(NeuralClassifier):
+    """The Beta wavelet network (Tang, Li, Gao and Li, ICML 2022).
+
+    Parameters
+    ----------
+    order : the hops that a filter reaches. There are order + 1 filters.
+    """
+
+    scaling: str = "normal"
+    order: int = 2
+
+    def _network(self, n_features: int) -> nn.Module:
+        return WaveletNetwork(n_features, self.hidden, self.order, self.dropout)
+
+
+def prune(adjacency: ops.Adjacency, fraud: Tensor, share: float) -> Graph:
+    """The graph less the `share` of its edges that most likely join different classes.
+
+    `fraud` holds predicted probabilities. r = L [1 - fraud, fraud] says how each node departs from
+    its neighbours, and an edge is suspect when r_i · r_j is low. Edges tied at the cut all stay.
+    """
+    graph = adjacency.graph
+    n_dropped = int(share * graph.n_edges)
+    if not n_dropped:
+        return graph
+    predicted = torch.stack([1 - fraud, fraud], dim=1)
+    residual = predicted - ops.propagate(adjacency.with_loops, predicted)
+    agreement = adjacency.pairs.sample_product(residual, residual).cpu().numpy()
+    is_kept = agreement >= np.partition(agreement, n_dropped)[n_dropped]
+    return Graph.from_edges(graph.edges[is_kept], graph.features)
+
+
+class PrunedInputs(Inputs):
+    """Inputs whose suspect edges are gone."""
+
+
+class TwoNetworks(nn.Module):
+    """One network for the graph as it is, and one for the pruned graph."""
+
+    def __init__(self, first: nn.Module, second: nn.Module) -> None:
+        super().__init__()
+        self.first, self.second = first, second
+
+    def forward(self, data: Inputs) -> Tensor:
+        return self.second(data) if isinstance(data, PrunedInputs) else self.first(data)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GHRN(BWGNN):
+    """GHRN (Gao and others, WWW 2023): one BWGNN prunes the graph, and a second learns on the rest.
+
+    `history_` and `best_epoch_` describe the second.
+
+    Parameters
+    ----------
+    prune_share : the share of edges to delete.
+    """
+
+    prune_share: float = 0.015
+
+    def _network(self, n_features: int) -> TwoNetworks:
+        if not 0 <= self.prune_share < 1:
+            raise ValueError(f"prune_share is a share from 0 to below 1, not {self.prune_share}.")
+        return TwoNetworks(super()._network(n_features), super()._network(n_features))
+
+    def _train(self, graph: Graph, data: Inputs) -> None:
+        super()._train(graph, data)
+        super()._train(graph, self._pruned(data))
+
+    def _logits(self, data: Inputs) -> Tensor:
+        return self.network_(self._pruned(data))
+
+    @torch.no_grad()
+    def _pruned(self, data: Inputs) -> PrunedInputs:
+        graph = prune(data.adjacency, self.network_(data).sigmoid(), self.prune_share)
+        return PrunedInputs(graph, data.x.cpu().numpy(), self.device_)
+
+
+class AttendedInputs(Inputs):
+    attention: Tensor  # (2, nodes): what the latest forward pass gave to each filter
+
+
+class AdaptiveNetwork(nn.Module):
+    """Two learned filters, between which each node divides its attention."""
+
+    basis: Tensor
+
+    def __init__(self, n_in: int, hidden: int, order: int, dropout: float) -> None:
+        super().__init__()
+        self.register_buffer("basis", bernstein_basis(order))
+        self.theta = nn.Parameter(torch.zeros(2, order + 1))
+        self.encoder = _mlp(n_in, hidden, hidden)
+        self.key, self.query = nn.Linear(hidden, hidden), nn.Linear(hidden, hidden)
+        self.dropout = nn.Dropout(dropout)
+        self.output = nn.Linear(hidden, 1)
+
+    def forward(self, data: AttendedInputs) -> Tensor:
+        h = self.encoder(data.x)
+        bands = apply_filters(self.theta.sigmoid() @ self.basis, data.adjacency, h)
+        data.attention = (self.key(bands).tanh() * self.query(h).tanh()).sum(2).softmax(0)
+        mixed = (data.attention[:, :, None] * bands).sum(0)
+        return self.output(self.dropout(mixed)).squeeze(1)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class AMNet(NeuralClassifier):
+    """The adaptive multi-frequency network (Chai and others, IJCAI 2022).
+
+    Parameters
+    ----------
+    order : the hops that a filter reaches.
+    beta : the weight of the loss that sends normal nodes to one filter and frauds to the other.
+    """
+
+    weight_decay: float = 1e-5
+    dropout: float = 0.3
+    scaling: str = "normal"
+    order: int = 5
+    beta: float = 1.0
+
+    def _network(self, n_features: int) -> AdaptiveNetwork:
+        if self.beta < 0:
+            raise ValueError(f"beta must not be negative, but is {self.beta}.")
+        return AdaptiveNetwork(n_features, self.hidden, self.order, self.dropout)
+
+    def _inputs(self, graph: Graph) -> AttendedInputs:
+        return AttendedInputs(graph, self.scaler_.transform(graph.features), self.device_)
+
+    def _loss(self, logits: Tensor, data: AttendedInputs, target: Target) -> Tensor:
+        for_normal, for_fraud = data.attention[:, target.nodes]
+        lean = for_fraud - for_normal
+        # The filters start equal, so every lean is 0. There clamp has a gradient and ReLU has none.
+        wrong_lean = torch.where(target.labels == 1, -lean, lean).clamp(min=0)
+        margin = 2 * target.weights @ wrong_lean  # the mean over frauds plus the mean over normals
+        cross_entropy = F.binary_cross_entropy_with_logits(logits[target.nodes], target.labels)
+        return cross_entropy + self.beta * margin
+
+    def _optimizer(self) -> torch.optim.Optimizer:
+        others = dict(self.network_.named_parameters())
+        filters = {"params": [others.pop("theta")], "lr": FILTER_LR, "weight_decay": 0.0}
+        groups: list[dict] = [filters, {"params": list(others.values())}]
+        return torch.optim.Adam(groups, self.lr, weight_decay=self.weight_decay, fused=True)

@@ -84,6 +84,7 @@ def draw_neighborhood(
     edge_values: ArrayLike | None = None,
     value_name: str = "value",
     value_range: Range = None,
+    edge_range: Range = None,
     title: str | None = None,
     legend: bool = True,
     seed: int = 0,
@@ -93,6 +94,7 @@ def draw_neighborhood(
 
     `node_values` has one value for every node of the graph, and `edge_values` one for each of
     ``graph.neighbors(node)``. Faint lines join neighbours that are linked to each other.
+    Give several panels the same `value_range` or `edge_range` to put them on one scale.
     """
     if not 0 <= node < graph.n_nodes:
         raise ValueError(f"There is no node {node}: ids run from 0 to {graph.n_nodes - 1}.")
@@ -110,7 +112,7 @@ def draw_neighborhood(
 
     spokes, rim = np.split(local.edges, [count])  # the centre is node 0, so its edges come first
     _draw_edges(ax, points, rim, None, opacity=0.25)
-    _draw_edges(ax, points, spokes, None if weights is None else weights[sample])
+    _draw_edges(ax, points, spokes, None if weights is None else weights[sample], edge_range)
     sizes = np.r_[300, np.full(count, min(110, 3000 / max(count, 1)))]
     values = None if values is None else values[shown]
     _draw_nodes(ax, points, local.labels, sizes, values, value_name, value_range)
@@ -152,13 +154,18 @@ def _texts(labels: Any, count: int, name: str) -> list[str]:
 
 
 def _draw_edges(
-    ax: Axes, points: np.ndarray, edges: np.ndarray, weights: np.ndarray | None, opacity: float = 1
+    ax: Axes,
+    points: np.ndarray,
+    edges: np.ndarray,
+    weights: np.ndarray | None,
+    limits: Range = None,
+    opacity: float = 1,
 ) -> None:
     look: dict[str, Any] = {"edge_color": FAINT, "width": 1.2, "alpha": opacity}
     if weights is not None:
-        # From zero, so that values which are nearly equal look nearly equal.
-        heights = np.nan_to_num(weights - np.nanmin(weights, initial=0))
-        strength = heights / (heights.max(initial=0) or 1)
+        # From zero by default, so that values which are nearly equal look nearly equal.
+        low, high = limits or (np.nanmin(weights, initial=0), np.nanmax(weights, initial=0))
+        strength = np.nan_to_num((weights - low) / (high - low or 1)).clip(0, 1)
         look = {"edge_color": [(*[0.8 - 0.6 * s] * 3, 1) for s in strength]}
         look["width"] = 0.6 + 3.4 * strength
     nx.draw_networkx_edges(nx.Graph(), dict(enumerate(points)), edges.tolist(), ax=ax, **look)
@@ -183,8 +190,10 @@ def _draw_nodes(
     sizes = np.broadcast_to(sizes, len(labels)) * np.where(labels == FRAUD, 0.85, 1)
     for label in np.unique(labels):
         name, chosen = CLASSES[label], labels == label
-        outline = {"edgecolors": COLORS[name], "linewidths": 2, "label": name, "zorder": 2}
-        ax.scatter(*points[chosen].T, sizes[chosen], fills[chosen], marker=SHAPES[name], **outline)
+        look: dict[str, Any] = {"edgecolors": COLORS[name], "linewidths": 2, "marker": SHAPES[name]}
+        ax.scatter(
+            *points[chosen].T, s=sizes[chosen], c=fills[chosen], label=name, zorder=2, **look
+        )
     return fills
 
 

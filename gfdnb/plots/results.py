@@ -15,6 +15,7 @@ from gfdnb.plots.style import (
     INK,
     MARKERS,
     PALETTE,
+    Look,
     axes_for,
     axis_label,
     chance_level,
@@ -54,12 +55,17 @@ def compare(
     means = means.sort_values(ascending=False, kind="stable") if sort else means
     ax = axes_for(ax, (6.4, _height(len(means))))
     row_of = {name: row for row, name in enumerate(means.index)}
-    seeds = {"color": PALETTE[1], "markersize": 13, "markeredgewidth": 1.3, "label": "one seed"}
+    seeds: Look = {
+        "color": PALETTE[1],
+        "markersize": 13,
+        "markeredgewidth": 1.3,
+        "label": "one seed",
+    }
     ax.plot(results[metric], [row_of[name] for name in results.model], "|", **seeds)
     ax.plot(means, range(len(means)), "o", color=PALETTE[0], markersize=5.5, label="mean")
     figures = _published(published, results, metric).reindex(means.index)
     if figures.notna().any():
-        mark = {"color": INK, "fillstyle": "none", "markersize": 8, "label": "published"}
+        mark: Look = {"color": INK, "fillstyle": "none", "markersize": 8, "label": "published"}
         ax.plot(figures, range(len(means)), "D", **mark)
     _chance(ax.axvline, chance, metric)
     _name_rows(ax, means)
@@ -79,11 +85,11 @@ def differences(
     title = _one_graph(table, "model", "difference", "low", "high")
     ax = axes_for(ax, (6.4, _height(len(table))))
     rows, clear = np.arange(len(table)), ((table.low > 0) | (table.high < 0)).to_numpy()
-    ax.axvline(0, **chance_style() | {"label": None})
+    ax.axvline(0, **chance_style(label=None))
     ax.hlines(rows, table.low, table.high, color=PALETTE[1], linewidth=2.5, label="95% interval")
     for chosen, fill, label in ((clear, PALETTE[0], "beyond noise"), (~clear, "white", "unclear")):
-        mark = {"color": PALETTE[0], "markerfacecolor": fill, "markersize": 5.5, "label": label}
-        ax.plot(table.difference[chosen], rows[chosen], "o", **mark)
+        mark: Look = {"color": PALETTE[0], "markerfacecolor": fill, "markersize": 5.5}
+        ax.plot(table.difference[chosen], rows[chosen], "o", label=label, **mark)
     _name_rows(ax, table.set_index("model").difference)
     ax.set(xlabel=f"{axis_label(metric)} minus {literal(reference)}", title=title)
     return _with_legend(ax, legend)
@@ -153,7 +159,7 @@ def against_time(
     leader = {"arrowstyle": "-", "color": FAINT, "linewidth": 0.7, "relpos": (0, 0.5)}
     for name, x, y, height in zip(points.index, seconds, points[metric], heights, strict=True):
         ax.plot([x, ax.get_xlim()[1]], [y, y], color=FAINT, lw=0.7, zorder=1, scalex=False)
-        place = {"xycoords": ("axes fraction", "data"), "textcoords": "axes fraction"}
+        place: Look = {"xycoords": ("axes fraction", "data"), "textcoords": "axes fraction"}
         ax.annotate(literal(name), (1, y), (1.07, height), va="center", arrowprops=leader, **place)
     ax.set(xlabel="CPU seconds to fit and score", ylabel=axis_label(metric), title=title)
     return _with_legend(ax, legend)
@@ -199,7 +205,7 @@ def by_graph(
     height = _height(max(map(len, names))) if has_rows else 4.0
     axes = panels(len(parts), size=(width, height), sharey=share)
     known = {graph.name: graph for graph in graphs if "chance" in signature(plot).parameters}
-    keys = {}
+    keys: dict[object, Any] = {}
     for ax, (name, rows) in zip(axes, parts.items(), strict=True):
         chance = {"chance": known[name]} if name in known else {}
         plot(rows, *arguments, ax=ax, **chance | options | {"legend": False})
@@ -256,7 +262,7 @@ def _name_rows(ax: Axes, values: pd.Series) -> None:
     ax.set_yticks(range(len(values)), [literal(name) for name in values.index])
     ax.set_ylim(len(values) - 0.4, -0.6)
     ax.locator_params(axis="x", nbins=5)
-    for row in np.flatnonzero(values.isna()):
+    for row in np.flatnonzero(values.isna()).tolist():
         ax.text(0.02, row, "no result", transform=ax.get_yaxis_transform(), va="center", color=INK)
 
 

@@ -108,7 +108,7 @@ def budget_curve(
             share = caught / (alerts if name == "precision" else frauds[-1])
             ax.plot(alerts, share, **_seed_style(index, name, seed))
     rate = chance_level(labels, "precision_at_budget")
-    ax.axhline(rate, **chance_style() | {"label": "chance precision"})
+    ax.axhline(rate, **chance_style("chance precision"))
     if budget is not None:
         ax.axvline(budget, color=INK, linestyle=":", label=f"{budget:,} alerts")
     ax.set_ylim(-0.03, 1.03)
@@ -139,7 +139,8 @@ def embedding(
     for label in np.unique(truth):
         name = CLASSES[label]
         look: dict[str, Any] = {"marker": "s"} if label == FRAUD else {"alpha": 0.5}
-        ax.scatter(*places[truth == label].T, size, COLORS[name], lw=0, label=name, **look)
+        x, y = places[truth == label].T
+        ax.scatter(x, y, s=size, c=COLORS[name], lw=0, label=name, **look)
     name = literal(axis_name)
     return _finish(ax, f"{name} 1", f"{name} 2", title, legend)
 

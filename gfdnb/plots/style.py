@@ -22,6 +22,7 @@ CLASSES = {UNKNOWN: "unknown", NORMAL: "normal", FRAUD: "fraud"}  # in drawing o
 MARKERS = "osD^vPX"
 INK, FAINT = "#333333", "#BBBBBB"
 SIZE = (6.4, 3.8)
+Look = dict[str, Any]  # keyword arguments for matplotlib
 
 
 def use_style() -> None:
@@ -90,11 +91,11 @@ def chance_level(labels: ArrayLike, metric: str) -> float:
     return float(np.mean(known == FRAUD)) if follows_rate and known.size else np.nan
 
 
-def chance_style() -> dict[str, Any]:
-    return {"color": "#777777", "linestyle": "--", "linewidth": 1, "label": "chance", "zorder": 1}
+def chance_style(label: str | None = "chance") -> Look:
+    return {"color": "#777777", "linestyle": "--", "linewidth": 1, "label": label, "zorder": 1}
 
 
-def line_style(index: int) -> dict[str, Any]:
+def line_style(index: int) -> Look:
     """The colour of a plot's line number `index`. Once the colours run out, the dashes change."""
     lap, color = divmod(index, len(PALETTE))
     return {"color": PALETTE[color], "linestyle": ("-", "-.", ":")[lap % 3]}
@@ -118,7 +119,7 @@ def legend_below(ax: Axes, handles: list[Any] | None = None, columns: int | None
         return
     figure: Any = ax.figure
     inches = ax.get_position().width * figure.bbox.width / figure.dpi
-    widest = 0.4 + 0.07 * max(len(handle.get_label()) for handle in handles)
+    widest = 0.4 + 0.07 * max(len(str(handle.get_label())) for handle in handles)
     font = FontProperties(size=plt.rcParams["legend.fontsize"])
     drop = (40 if ax.axison else 0) / font.get_size_in_points()  # past the ticks and the label
     ax.legend(

@@ -15,8 +15,8 @@ def from_networkx(
 ) -> Graph:
     """Read any NetworkX graph. Nodes keep their order; ``node_data["id"]`` holds their names.
 
-    `features` names one node attribute that holds a vector, or lists attributes that each hold
-    a number. A node without the attribute `label` is unlabelled.
+    `features` names one node attribute that holds a vector, or lists attributes that hold numbers
+    or vectors. A node without the attribute `label` is unlabelled.
     """
     keys = [features] if isinstance(features, str) else list(features)
     rows = []
@@ -26,7 +26,7 @@ def from_networkx(
                 f"Node {node!r} has no attribute {missing[0]!r}; it has {list(attributes)}. "
                 "Name the attributes that hold the features with `features=`."
             )
-        rows.append(np.ravel([attributes[key] for key in keys]))
+        rows.append(np.concatenate([np.ravel(attributes[key]) for key in keys]))
     position = {node: row for row, node in enumerate(graph)}
     labels = [UNKNOWN if value is None else value for _, value in graph.nodes(data=label)]
     names = graph.graph.get("feature_names", ()) if features == "features" else keys

@@ -38,6 +38,12 @@ def test_networkx_features_may_change_width_on_the_way():
     assert Graph.from_networkx(network).feature_names == ("x0", "x1")
 
 
+def test_networkx_attributes_may_mix_numbers_and_vectors():
+    network = TOY.to_networkx()
+    nx.set_node_attributes(network, 9, "age")
+    assert Graph.from_networkx(network, ["features", "age"]).features[6].tolist() == [1, 1, 4, 9]
+
+
 def test_networkx_errors_name_the_cause():
     with pytest.raises(ValueError, match="Node 0 has no attribute 'features'"):
         Graph.from_networkx(nx.path_graph(3))

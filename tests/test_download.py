@@ -144,6 +144,27 @@ def test_rows_that_nobody_labelled_load_as_unknown(server, publish):
     assert gfdnb.load("questions").labels.tolist() == [-1, 0, 1]
 
 
+def test_a_catalogue_file_is_recognised_by_its_path_but_a_namesake_is_not(
+    server, publish, tmp_path
+):
+    publish(f"{server.url}/good", unlabeled_rows=1)
+    path = tmp_path / "questions.npz"
+    path.write_bytes(CONTENT)
+    assert gfdnb.load(path).labels.tolist() == [-1, 0, 1]
+    assert "Platonov" in gfdnb.load(path).provenance.credit
+    np.savez(path, edges=[[0, 1]], features=np.eye(2), labels=[0, 1])
+    assert gfdnb.load(path).labels.tolist() == [0, 1]
+    assert gfdnb.load(path).provenance.credit == ""
+    assert server.asked == []
+
+
+def test_a_cache_that_cannot_be_written_is_named(server, publish, cache):
+    publish(f"{server.url}/good")
+    cache.parent.write_text("a file where the folder should be")
+    with pytest.raises(FileNotFoundError, match="could not be saved.*GFDNB_CACHE"):
+        gfdnb.load("questions")
+
+
 def test_a_person_watching_sees_a_bar(server, publish, monkeypatch, capsys):
     publish(f"{server.url}/good")
     monkeypatch.setattr("gfdnb.data.download.progress_wanted", lambda: True)

@@ -40,6 +40,10 @@ _UNTRIED = "The reader for this format is tested, but not on this file."
 _MERGED = "Its three relations are merged into one."
 _AMAZON_CREDIT = "McAuley and Leskovec (2013); graph by Dou et al. (2020)"
 _AMAZON_LABELS = "Inferred from the helpfulness votes that a user's reviews received."
+_AMAZON_LEAK = (
+    "Column 19 (min_unhelpful_votes) appears to come from the same votes as the labels, "
+    "so it may leak them."
+)
 _YELP_CREDIT = "Rayana and Akoglu (2015); graph by Dou et al. (2020)"
 _YELP_LABELS = "Reviews that Yelp's own filter held back."
 _ONE_RELATION = "this one-relation version by Qiao and Pang (2023)."
@@ -92,8 +96,7 @@ CATALOGUE = {
             f"{_AMAZON_CREDIT}; {_ONE_RELATION}",
             _AMAZON_LABELS,
             (
-                "Column 19 (min_unhelpful_votes) appears to come from the same votes as the "
-                "labels, so it may leak them.",
+                _AMAZON_LEAK,
                 "Roughly the first 2,290 rows are probably unlabelled users stored as normal. "
                 "They are kept as stored, as in the papers.",
                 "Two copies are accepted: the HUGE authors' and a third party's. This project's "
@@ -164,10 +167,12 @@ CATALOGUE = {
             _AMAZON_LABELS,
             (
                 "Rows 0-3304 are unlabelled. HUGE's published figure counts them as normal.",
+                _AMAZON_LEAK,
                 _MERGED,
                 _UNTRIED,
             ),
         ),
+        _AMAZON_FEATURES,
         unlabeled_rows=3305,
     ),
     "yelpchi-full": Entry(

@@ -8,7 +8,7 @@ from gfdnb.data.catalogue import Entry, Source
 from gfdnb.paths import atomic_write, cache_dir
 from gfdnb.progress import progress_wanted
 
-CONNECT_SECONDS, READ_SECONDS = 3, 20
+CONNECT_SECONDS, READ_SECONDS = 3, 10
 
 
 def blob_id(path: Path) -> str:
@@ -48,9 +48,14 @@ def fetch(entry: Entry) -> Path:
     )
 
 
+def is_copy_of(path: Path, entry: Entry) -> bool:
+    """Whether the file has the entry's name and one of its checksums."""
+    checksums = {source.blob_id for source in entry.sources} - {None}
+    return path.name == entry.filename and bool(checksums) and blob_id(path) in checksums
+
+
 def _is_intact(path: Path, entry: Entry) -> bool:
-    accepted = {source.blob_id for source in entry.sources}
-    return None in accepted or blob_id(path) in accepted
+    return is_copy_of(path, entry) or any(source.blob_id is None for source in entry.sources)
 
 
 def _download(source: Source, target: Path) -> str | None:
@@ -75,6 +80,8 @@ def _download(source: Source, target: Path) -> str | None:
         return "the connection was cut"
     except requests.RequestException as error:
         return f"no connection: {type(error).__name__}"
+    except OSError as error:
+        return f"it could not be saved: {error.strerror}; GFDNB_CACHE names the cache's folder"
     except ValueError as error:
         return str(error)
     return None

@@ -77,7 +77,7 @@ def draw_population(
 def draw_features(
     rng: np.random.Generator, people: Population, mimicry: float, n_features: int
 ) -> tuple[np.ndarray, list[str]]:
-    """Each account's month, (n, n_features), and the names of the columns."""
+    """Each account's monthly averages, (n, n_features), and the names of the columns."""
     behavior = dict(list(BEHAVIOR.items())[:n_features])
     for column in range(len(behavior), n_features):
         habits = np.random.default_rng(column).integers(1, 10, len(SEGMENTS))  # as in every world

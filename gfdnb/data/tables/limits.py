@@ -1,0 +1,25 @@
+"""How large a job may be. Each limit is checked as soon as the size is known."""
+
+import psutil
+
+MAX_ACCOUNTS = 20_000_000
+MAX_PAYMENTS = 200_000_000
+MAX_FEATURES = 2_000
+MAX_FILE_BYTES = 20 * 10**9
+
+
+def require_at_most(size: int, limit: int, unit: str, table: str) -> None:
+    if size > limit:
+        raise ValueError(
+            f"{table} has {size:,} {unit}; the limit is {limit:,}. "
+            "Score a shorter period, one region or fewer columns at a time."
+        )
+
+
+def require_free(needed: float, job: str) -> None:
+    free = psutil.virtual_memory().available
+    if needed > free:
+        raise MemoryError(
+            f"{job} needs about {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free. "
+            "Score a shorter period or fewer columns at a time, or use a larger machine."
+        )

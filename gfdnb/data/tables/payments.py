@@ -1,0 +1,117 @@
+"""What the payments say about each account.
+
+A `Graph` keeps only who is linked to whom. Direction, amounts and times live on as features.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+
+# Windows for bursts, in days.
+WINDOWS = {"minute": 1 / 1440, "hour": 1 / 24, "day": 1.0, "week": 7.0}
+TICKS = 86_400  # times are compared in whole ticks, this many to a window
+
+
+@dataclass(frozen=True)
+class Clock:
+    """How the time column reads: as dates (in days), or as plain numbers."""
+
+    is_date: bool
+    window: float
+
+    @classmethod
+    def learn(cls, times: np.ndarray, is_date: bool) -> "Clock":
+        """A burst's window is the round length nearest to a hundredth of the period."""
+        first, last = np.nanpercentile(times, [1, 99])
+        wanted = (last - first) / 100 or 1.0
+        if is_date and np.nanmax(times % 1) == 0:
+            wanted = max(wanted, 1.0)  # days without a time of day
+        lengths = np.array(list(WINDOWS.values())) if is_date else 10.0 ** np.arange(-6, 19)
+        return cls(is_date, float(lengths[np.abs(np.log(lengths / wanted)).argmin()]))
+
+    @property
+    def period(self) -> str:
+        if self.is_date:
+            return "one " + next(name for name, days in WINDOWS.items() if days == self.window)
+        return "one time step" if self.window == 1 else f"{self.window:g} time steps"
+
+
+@dataclass(frozen=True)
+class Payments:
+    """One entry a payment. Accounts go by number, and an unknown amount or time is NaN."""
+
+    n_accounts: int
+    source: np.ndarray
+    target: np.ndarray
+    amount: np.ndarray | None = None
+    time: np.ndarray | None = None
+
+    @cached_property
+    def counts(self) -> sp.csr_array:
+        """How often the row's account paid the column's. Self-payments are left out."""
+        apart = self.source != self.target
+        ends = self.source[apart], self.target[apart]
+        shape = (self.n_accounts, self.n_accounts)
+        return sp.csr_array((np.ones(len(ends[0]), dtype=np.int32), ends), shape=shape)
+
+    def features(self, clock: Clock | None) -> dict[str, np.ndarray]:
+        """Named values for each account; NaN where one is undefined, as a mean of nothing is."""
+        features = {
+            "payments sent": self._total(self.source),
+            "payments received": self._total(self.target),
+            "accounts paid": np.diff(self.counts.indptr).astype(float),
+            "accounts paid by": self._total(self.counts.indices),
+        }
+        if self.amount is not None:
+            features |= self._amounts(self.amount)
+        if self.time is not None and clock is not None:
+            features |= self._times(self.time, clock)
+        return features
+
+    def _total(self, accounts: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        return np.bincount(accounts, weights, self.n_accounts).astype(float)
+
+    def _amounts(self, amount: np.ndarray) -> dict[str, np.ndarray]:
+        known = ~np.isnan(amount)
+        size = np.abs(amount[known])  # direction is in the two ends; a refund moves money too
+        features, largest = {}, np.full(self.n_accounts, np.nan)
+        for way, accounts in (("sent", self.source[known]), ("received", self.target[known])):
+            total = features[f"amount {way}"] = self._total(accounts, size)
+            features[f"mean amount {way}"] = _ratio(total, self._total(accounts))
+            np.fmax.at(largest, accounts, size)
+        sent, received = features["amount sent"], features["amount received"]
+        features["largest payment"] = largest
+        features["outgoing share of money"] = _ratio(sent, sent + received)
+        return features
+
+    def _times(self, time: np.ndarray, clock: Clock) -> dict[str, np.ndarray]:
+        known = ~np.isnan(time)
+        unit = "days" if clock.is_date else "time steps"
+        burst, span, gap = np.zeros(self.n_accounts), *np.full((2, self.n_accounts), np.nan)
+        if known.any():
+            # One sorted integer holds the account and the time, so that a search finds each window.
+            stride = 2**62 // self.n_accounts
+            ticks = np.round((time[known] - np.nanmedian(time)) / clock.window * TICKS)
+            ticks = ticks.clip(-stride // 4, stride // 4).astype(np.int64) + stride // 2
+            source, target = self.source[known], self.target[known]
+            sent = source.astype(np.int64) * stride + ticks
+            received = (target.astype(np.int64) * stride + ticks)[source != target]
+            events = np.sort(np.concatenate([sent, received]))
+            bounds = np.searchsorted(events, np.arange(self.n_accounts + 1) * stride)
+            active = np.flatnonzero(np.diff(bounds))
+            first, last = bounds[active], bounds[active + 1] - 1
+            in_window = np.searchsorted(events, events + TICKS) - np.arange(len(events))
+            burst[active] = np.maximum.reduceat(in_window, first)
+            span[active] = (events[last] - events[first]) * (clock.window / TICKS)
+            gap[active] = _ratio(span[active], last - first)
+        return {
+            f"most payments in {clock.period}": burst,
+            f"{unit} from first to last payment": span,
+            f"mean {unit} between payments": gap,
+        }
+
+
+def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    return np.divide(part, whole, out=np.full(len(part), np.nan), where=whole > 0)

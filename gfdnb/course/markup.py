@@ -70,6 +70,7 @@ def _mathml(latex: str, display: str) -> str:
     # latex2mathml knows the starred form only, and would print the & of the other.
     known = latex.replace("{aligned}", "{align*}")
     try:
-        return convert(known, display=display)
+        mathml = convert(known, display=display)
     except Exception:  # it has a class for each fault. Like Jupyter, show what was written.
         return f'<code class="bad-formula">{html.escape(latex)}</code>'
+    return re.sub(r"<mi(?=>[a-z]{2,}<)", '<mi class="word"', mathml)  # room around log and exp

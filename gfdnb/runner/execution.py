@@ -89,6 +89,8 @@ def _kernel_manager(folder: Path, jobs: int) -> type[AsyncKernelManager]:
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
             self.transport_encryption = "auto"
+            # Interrupting a cell makes ipykernel log a traceback of its own, which helps nobody.
+            options["extra_arguments"] += ["--IPKernelApp.log_level=CRITICAL"]
             await super().start_kernel(env=variables, **options)
 
     return ThisPython

@@ -191,9 +191,8 @@ def _draw_nodes(
     for label in np.unique(labels):
         name, chosen = CLASSES[label], labels == label
         look: dict[str, Any] = {"edgecolors": COLORS[name], "linewidths": 2, "marker": SHAPES[name]}
-        ax.scatter(
-            *points[chosen].T, s=sizes[chosen], c=fills[chosen], label=name, zorder=2, **look
-        )
+        x, y = points[chosen].T
+        ax.scatter(x, y, s=sizes[chosen], c=fills[chosen], label=name, zorder=2, **look)
     return fills
 
 

@@ -91,6 +91,10 @@ class Layer(nn.Module):
         return tuned if self.spectral == "tuned" else torch.full_like(tuned, self.spectral == "low")
 
     def forward(self, h: Tensor, data: GuidedInputs) -> Tensor:
+        return self.combine(self.gather(h, data))
+
+    def gather(self, h: Tensor, data: GuidedInputs) -> dict[str, Tensor]:
+        """What each branch reads from the graph."""
         branches = {"own": h}
         if "spatial" in self.maps:
             weights, total = self.edge_weights(h, data)
@@ -100,6 +104,9 @@ class Layer(nn.Module):
             low = data.low_pass_x if h is data.x else ops.propagate(data.adjacency, h)
             # q (I - L) h + (1 - q) L h
             branches["spectral"] = torch.lerp(h - low, low, self.low_pass_share(data)[:, None])
+        return branches
+
+    def combine(self, branches: dict[str, Tensor]) -> Tensor:
         # The MLP follows the branches' linear maps directly, so their small matrices are
         # multiplied first, and the nodes pass through one product instead of two.
         maps = torch.block_diag(*(linear.weight for linear in self.maps.values()))

@@ -91,7 +91,7 @@ def _draw_predictions(ax: Axes, tracked: pd.DataFrame, labels: np.ndarray) -> No
         members = tracked.loc[:, labels[tracked.columns] == label]
         if members.empty:  # a large graph tracks a sample, which may miss a very rare class
             continue
-        low, median, high = np.percentile(members, [10, 50, 90], axis=1)
+        low, median, high = np.percentile(members, [25, 50, 75], axis=1)
         kind = CLASSES[label]
         ax.plot(tracked.index, median, color=COLORS[kind], label=kind)
         ax.fill_between(tracked.index, low, high, color=COLORS[kind], alpha=0.2, linewidth=0)

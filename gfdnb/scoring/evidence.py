@@ -1,0 +1,130 @@
+"""What one column shows about an account: its value, its counterparties', and the typical one.
+
+A method gives None where it has nothing to tell, as when a value is simply the typical one.
+"""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from gfdnb.data.tables.columns import Column
+from gfdnb.data.tables.table import counted, quoted
+
+
+def number(value: float) -> str:
+    """Whole from 100 up, and three digits below that."""
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:z.3g}"
+
+
+def percent(share: float) -> str:
+    return "under 1%" if share < 0.01 else f"{share:.0%}"
+
+
+class Quantity:
+    """A column of numbers or dates."""
+
+    def __init__(self, column: Column, values: pd.Series, ids: np.ndarray) -> None:
+        self.column, self.name, self.values, self.ids = column, column.name, values.to_numpy(), ids
+
+    def own(self, node: int) -> str | None:
+        value, (low, typical, high) = self.values[node], self.quartiles
+        if np.isnan(value):  # without a flag, the model saw the typical value in its place
+            return f"{self.name} is empty" if self.column.flag_empty else None
+        if value == typical:
+            return None
+        words = ("early, ", "late, ") if self.column.kind == "date" else ("low, ", "high, ")
+        side = words[0] if value < low else words[1] if value > high else ""
+        return f"{self.name} is {self.show(value)} ({side}typical {self.show(typical)})"
+
+    def among(self, others: np.ndarray) -> str | None:
+        others = others[~np.isnan(self.values[others])]
+        if not len(others):
+            return None
+        middle, typical = self._median(others), self.quartiles[1]
+        # Where the middle is ordinary, it is one counterparty that stands out.
+        lean = middle - typical or self.values[others].mean() - typical
+        if not lean:
+            return None
+        return (
+            f"its counterparties' {self.name} is around {self.show(middle)} "
+            f"(typical {self.show(typical)}), {self._furthest(others, middle, lean)}"
+        )
+
+    def against(self, node: int, others: np.ndarray) -> str | None:
+        value, others = self.values[node], others[~np.isnan(self.values[others])]
+        if np.isnan(value) or not len(others) or value == (middle := self._median(others)):
+            return self.own(node)
+        return (
+            f"{self.name} is {self.show(value)} (typical {self.show(self.quartiles[1])}) against "
+            f"around {self.show(middle)} for its counterparties, "
+            f"{self._furthest(others, middle, middle - value)}"
+        )
+
+    def show(self, value: float) -> str:
+        if self.column.kind == "date":
+            return str(np.datetime64(int(value // 1), "D"))
+        return number(value)
+
+    @cached_property
+    def quartiles(self) -> np.ndarray:
+        return pd.Series(self.values).quantile([0.25, 0.5, 0.75]).to_numpy()
+
+    def _median(self, others: np.ndarray) -> float:
+        ordered = np.sort(self.values[others])  # np.median takes ten times as long on a few values
+        return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+
+    def _furthest(self, others: np.ndarray, middle: float, direction: float) -> str:
+        other = others[np.argmax(self.values[others] * np.sign(direction))]
+        if self.values[other] == middle:
+            return f"such as {self.ids[other]}"
+        way = "up" if direction > 0 else "down"
+        return f"{way} to {self.show(self.values[other])} for {self.ids[other]}"
+
+
+class Category:
+    """A column of words, or of true and false. Being empty counts as one more category."""
+
+    def __init__(self, column: Column, values: pd.Series, ids: np.ndarray) -> None:
+        if column.kind == "boolean":
+            values = values.map({0: "no", 1: "yes"}).astype("category")
+        self.name, self.ids = column.name, ids
+        self.levels, self.codes = values.cat.categories, values.cat.codes.to_numpy(int) + 1
+        self.shares = np.bincount(self.codes) / len(values)
+
+    def own(self, node: int) -> str | None:
+        code = self.codes[node]
+        return f"{self._is(code)} ({percent(self.shares[code])} of accounts)"
+
+    def among(self, others: np.ndarray) -> str | None:
+        codes, counts = np.unique(self.codes[others], return_counts=True)
+        place = np.argmax(counts - len(others) * self.shares[codes])  # furthest above its share
+        code = codes[place]
+        return (
+            f"{self._is(code)} for {counts[place]:,} of its {_counterparties(others)} "
+            f"({percent(self.shares[code])} of accounts), "
+            f"such as {self.ids[others[self.codes[others] == code][0]]}"
+        )
+
+    def against(self, node: int, others: np.ndarray) -> str | None:
+        unlike = others[self.codes[others] != self.codes[node]]
+        if not len(unlike):
+            return self.own(node)
+        return (
+            f"{self.own(node)}, unlike {len(unlike):,} of its {_counterparties(others)}, "
+            f"such as {self.ids[unlike[0]]}"
+        )
+
+    def _is(self, code: int) -> str:
+        return f"{self.name} is {quoted(self.levels[code - 1]) if code else 'empty'}"
+
+
+Evidence = Quantity | Category
+
+
+def evidence_of(column: Column, values: pd.Series, ids: np.ndarray) -> Evidence:
+    return (Quantity if column.kind in ("number", "date") else Category)(column, values, ids)
+
+
+def _counterparties(others: np.ndarray) -> str:
+    return counted(len(others), "counterparty", "counterparties")

@@ -1,0 +1,75 @@
+"""Write the results: whole or not at all, never over an input, and with text kept as text."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+
+from gfdnb.data.tables.table import printable
+
+FORMATS = (".csv", ".tsv", ".parquet", ".xlsx")
+SHEET_ROWS = 1_048_575  # below the header
+# What a spreadsheet would run. A bare number such as -12 or +4412 is harmless, and stays as typed.
+FORMULA = r"^(?![+-]\d+(?:\.\d+)?$)(?=[=+\-@\t\r])"
+
+
+def check_targets(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Refuse, before any work is done, what could not be written or would destroy something."""
+    taken = dict.fromkeys(inputs, "an input")
+    for target in targets:
+        for other, part in taken.items():
+            both_exist = target.exists() and other.exists()
+            if target.resolve() == other.resolve() or (both_exist and target.samefile(other)):
+                raise ValueError(f"{target} is also {part}. Choose another name for this output.")
+        if target.exists() and not target.is_file():
+            raise ValueError(f"{target} is a folder or a device. Give the name of a file to write.")
+        if not (folder := next(up for up in target.absolute().parents if up.exists())).is_dir():
+            raise ValueError(f"{target} cannot be written, because {folder} is not a folder.")
+        taken[target] = "another output"
+
+
+def check_format(path: Path, n_rows: int = 0) -> None:
+    if path.suffix.lower() not in FORMATS:
+        raise ValueError(f"The name of {path} must end in one of {', '.join(FORMATS)}.")
+    if path.suffix.lower() == ".xlsx" and n_rows > SHEET_ROWS:
+        raise ValueError(f"A sheet holds {SHEET_ROWS:,} rows, not {n_rows:,}. Write .csv instead.")
+
+
+def write_alerts(alerts: pd.DataFrame, path: Path) -> None:
+    suffix = path.suffix.lower()
+    if suffix == ".parquet":
+        alerts.to_parquet(path, index=False)
+    elif suffix == ".xlsx":
+        _write_sheet(alerts, path)
+    else:
+        safe = alerts.apply(_inert).set_axis(_inert(alerts.columns.to_series()), axis=1)
+        safe.to_csv(path, sep="\t" if suffix == ".tsv" else ",", index=False, lineterminator="\n")
+
+
+def _inert(cells: pd.Series) -> pd.Series:
+    """An apostrophe before text that starts like a formula."""
+    if pd.api.types.is_numeric_dtype(cells):
+        return cells
+    risky = cells.str.startswith(tuple("=+-@\t\r"), na=False)
+    return cells.mask(risky, cells[risky].astype(object).str.replace(FORMULA, "'", regex=True))
+
+
+def _write_sheet(alerts: pd.DataFrame, path: Path) -> None:
+    """Text goes into text cells, where 0123 keeps its zero and =1+1 is no formula."""
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("alerts")
+
+    def cell(value: object) -> object:
+        if not isinstance(value, str):
+            return None if pd.isna(value) else value
+        text = WriteOnlyCell(sheet, printable(value))
+        text.data_type, text.number_format = "s", "@"
+        return text
+
+    sheet.append([cell(name) for name in alerts.columns])
+    for row in alerts.itertuples(index=False):
+        sheet.append([cell(value) for value in row])
+    book.save(path)

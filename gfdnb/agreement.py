@@ -48,12 +48,13 @@ def agreement_table(graph: Graph, scalings: Iterable[str] = ("rows",)) -> pd.Dat
 def by_decile(estimate: ArrayLike, truth: ArrayLike) -> pd.DataFrame:
     """The mean `percentile` and `truth` in each tenth of the estimate's ranks. Ties stay together.
 
-    Items whose truth is NaN are left out.
+    Items whose truth is NaN are left out, and so are the slivers of under 1% that ties can leave.
     """
     estimate, truth = _known(estimate, truth)
     percentile = 100 * (rankdata(estimate) - 0.5) / max(1, len(truth))
     items = pd.DataFrame({"percentile": percentile, "truth": truth})
-    return items.groupby(percentile // 10).mean().reset_index(drop=True)
+    groups = items.groupby(percentile // 10)
+    return groups.mean()[groups.size() >= 0.01 * len(items)].reset_index(drop=True)
 
 
 def correlation_differences(

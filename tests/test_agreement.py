@@ -34,6 +34,7 @@ def test_rank_correlation_skips_unknowns_and_is_undefined_for_a_constant():
 def test_deciles_keep_ties_together():
     table = agreement.by_decile([0, 0, 0, 1, 9], [0, 0, 1, 1, np.nan])
     np.testing.assert_allclose(table, [[37.5, 1 / 3], [87.5, 1]])
+    assert len(agreement.by_decile([0] + [1] * 999, np.zeros(1000))) == 1
 
 
 def test_the_interval_tells_a_worse_estimate_from_an_equal_one():

@@ -78,7 +78,7 @@ CATALOGUE = {
         "Users of a social network, joined by friendship.",
         Provenance(
             "Xu et al. (CONAD, 2022).",
-            "TAM's authors list the anomalies as injected, so they are not real fraud.",
+            "Qiao and Pang (2023) list the anomalies as injected, so they are not real fraud.",
             (
                 "Papers count 27 anomalies, but the file has 25.",
                 "Low degree alone finds most of the anomalies.",

@@ -12,7 +12,7 @@ from matplotlib.colors import Normalize
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from gfdnb.graph import FRAUD, Graph
+from gfdnb.graph import FRAUD, NORMAL, UNKNOWN, Graph
 from gfdnb.plots.style import CLASSES, COLORS, FAINT, INK, axes_for, legend_below, literal
 
 MAX_NODES = 500
@@ -202,7 +202,9 @@ def _finish(ax: Axes, labels: np.ndarray, title: str, legend: bool, hollow: bool
     if legend:
         look: dict[str, Any] = {"linestyle": "", "markersize": 8, "markeredgewidth": 1.5}
         look["fillstyle"] = "none" if hollow else "full"
-        names = [CLASSES[label] for label in np.unique(labels)]
+        # Both classes are always listed, so that one legend can serve several panels.
+        both = [NORMAL, FRAUD] if (labels != UNKNOWN).any() else []
+        names = [CLASSES[label] for label in sorted({*labels.tolist(), *both})]
         keys = [Line2D([], [], marker=SHAPES[n], color=COLORS[n], label=n, **look) for n in names]
         legend_below(ax, keys, columns=3)
     return ax

@@ -119,7 +119,8 @@ def legend_below(ax: Axes, handles: list[Any] | None = None, columns: int | None
         return
     figure: Any = ax.figure
     inches = ax.get_position().width * figure.bbox.width / figure.dpi
-    widest = 0.4 + 0.07 * max(len(str(handle.get_label())) for handle in handles)
+    widths = [0.4 + 0.07 * len(str(handle.get_label())) for handle in handles]  # about, in inches
+    fitting = len(handles) if sum(widths) < 1.1 * inches else int(1.1 * inches / max(widths))
     font = FontProperties(size=plt.rcParams["legend.fontsize"])
     drop = (40 if ax.axison else 0) / font.get_size_in_points()  # past the ticks and the label
     ax.legend(
@@ -127,7 +128,7 @@ def legend_below(ax: Axes, handles: list[Any] | None = None, columns: int | None
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         borderaxespad=drop,
-        ncols=columns or max(1, int(1.1 * inches / widest)),
+        ncols=columns or max(1, fitting),
         columnspacing=1.2,
         handlelength=1.6,
         handletextpad=0.5,

@@ -75,7 +75,7 @@ def _download(source: Source, target: Path) -> str | None:
             if blob_id(draft) != source.blob_id:
                 raise ValueError("the download had the wrong checksum")
     except requests.HTTPError as error:
-        return f"the server answered {error.response.status_code}"
+        return f"the server answered {str(error).partition(' for url')[0]}"
     except requests.exceptions.ChunkedEncodingError:
         return "the connection was cut"
     except requests.RequestException as error:

@@ -46,7 +46,7 @@ def _read_mat(path: Path) -> Graph:
 
 
 def _read_npz(path: Path) -> Graph:
-    with np.lib.npyio.NpzFile(path, allow_pickle=False) as stored:
+    with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
         return Graph.from_edges(
             _required(stored, "edges"),
             _required(stored, "node_features", "features"),

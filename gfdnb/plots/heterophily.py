@@ -29,10 +29,27 @@ def neighborhood_distributions(graph: Graph, *, ax: Axes | None = None) -> Axes:
     edges = np.r_[table.index, 1]
     ax = axes_for(ax)
     for name, shares in table.items():
-        fill = {"facecolor": (COLORS[name], 0.3), "edgecolor": COLORS[name], "linewidth": 1.2}
-        ax.stairs(shares, edges, fill=True, label=name, **fill)
-    hatching = {"facecolor": "none", "edgecolor": INK, "hatch": "////", "linewidth": 0}
-    ax.stairs(table.min(axis=1), edges, fill=True, label="overlap", **hatching)
+        color = COLORS[name]
+        ax.stairs(
+            shares,
+            edges,
+            fill=True,
+            label=name,
+            facecolor=(color, 0.3),
+            edgecolor=color,
+            linewidth=1.2,
+        )
+    shared = table.min(axis=1)
+    ax.stairs(
+        shared,
+        edges,
+        fill=True,
+        label="overlap",
+        facecolor="none",
+        edgecolor=INK,
+        hatch="////",
+        linewidth=0,
+    )
     ax.set(xlabel="share of fraud among neighbours", ylabel="share of the class")
     ax.set_title(literal(graph.name))
     legend_below(ax, columns=3)

@@ -20,7 +20,8 @@ def summarize(
     columns = {}
     for metric in [metrics] if isinstance(metrics, str) else metrics:
         columns[metric] = groups[metric].agg(lambda values: values.mean(skipna=False))
-        columns[f"{metric}_sd"] = groups[metric].agg(lambda values: values.std(skipna=False))
+        # Measured from the first run, equal runs have a spread of exactly 0.
+        columns[f"{metric}_sd"] = groups[metric].agg(lambda v: (v - v.iloc[0]).std(skipna=False))
     return pd.DataFrame(columns | {"runs": groups.size()}).reset_index()
 
 

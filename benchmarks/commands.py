@@ -1,0 +1,71 @@
+"""Whole commands, each in a new Python."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow.csv
+
+from benchmarks.isolation import RSS_UNIT, Row, isolated
+from gfdnb.data.simulator import simulate_tables
+from gfdnb.runner.sources import lesson_paths
+
+# A child's peak starts from its parent's size, so a small Python starts the command and reports it.
+LAUNCHER = (
+    "import resource, subprocess, sys, time; started = time.perf_counter();"
+    "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+    "print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
+
+
+def python(*words: object, cache: str = "") -> Row:
+    command = [sys.executable, "-c", LAUNCHER, sys.executable, *map(str, words)]
+    environment = os.environ | ({"GFDNB_CACHE": cache} if cache else {})
+    seconds, peak = subprocess.check_output(command, env=environment).split()
+    return {"s": float(seconds), "peak GB": int(peak) * RSS_UNIT / 1e9}
+
+
+def startup() -> Iterator[Row]:
+    commands = {"import gfdnb": ("-c", "import gfdnb"), "gfdnb --help": ("-m", "gfdnb", "--help")}
+    for name, words in commands.items():
+        runs = sorted((python(*words) for _ in range(5)), key=lambda row: row["s"])
+        yield {"command": name} | runs[2]
+
+
+def write_tables(folder: Path, n_accounts: int) -> Row:
+    accounts, payments = simulate_tables(n_accounts)
+    is_known = np.random.default_rng(0).random(n_accounts) < 0.3
+    accounts = accounts.drop(columns=["kind", "is_fraud"]).assign(
+        is_fraud=accounts.is_fraud.astype("Int8").where(is_known)
+    )
+    for name, table in (("accounts", accounts), ("payments", payments)):
+        pyarrow.csv.write_csv(pyarrow.Table.from_pandas(table), folder / f"{name}.csv")
+    return {"accounts": f"{n_accounts:,}", "payments": f"{len(payments):,}"}
+
+
+def score() -> Iterator[Row]:
+    columns = "--id account_id --source payer --target payee --amount amount --time time"
+    for n_accounts in (2000, 100_000, 1_000_000):
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            size = isolated(write_tables, folder, n_accounts)
+            files = [folder / "accounts.csv", folder / "payments.csv", "--out", folder / "out.csv"]
+            for labels, option in (("30%", "--label"), ("none", "--exclude")):
+                cost = python("-m", "gfdnb", "score", *files, *columns.split(), option, "is_fraud")
+                yield {"labels": labels} | size | cost
+
+
+def lessons() -> Iterator[Row]:
+    """The demo profile from cold. The lessons share the cache, as they do in one run."""
+    with tempfile.TemporaryDirectory() as folder:
+        started, peak = time.perf_counter(), 0
+        for name in lesson_paths():
+            cost = python("-m", "gfdnb", "run", name, "--out", Path(folder, "out"), cache=folder)
+            peak = max(peak, cost["peak GB"])
+            yield {"lesson": name} | cost
+        yield {"lesson": "all", "s": time.perf_counter() - started, "peak GB": peak}

@@ -73,8 +73,8 @@ def test_a_hub_keeps_its_heaviest_and_lightest_neighbours_and_says_how_many_it_h
     y_hat[[40, 41]] = 0, 1
     (ax,) = attention.neighborhoods(graph, *tables(graph, y_hat), [0])
     names = {text.get_text() for text in ax.texts if text.get_text().startswith("#")}
-    assert len(names) == 12 and {"#40", "#41"} <= names
-    assert "12 of 100 neighbours" in ax.get_title()
+    assert len(names) == 10 and {"#40", "#41"} <= names
+    assert "10 of 100 neighbours" in ax.get_title()
 
 
 def test_unknown_labels_and_lone_nodes_are_named():

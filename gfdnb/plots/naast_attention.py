@@ -1,6 +1,7 @@
 """Draw what NAAST-GNN listens to: its edge weights and its predicted neighbourhoods."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -13,7 +14,7 @@ from gfdnb.models.naast import Guidance
 from gfdnb.plots.graphs import SHAPES
 from gfdnb.plots.style import CLASSES, COLORS, INK, chance_style, literal, panels
 
-MAX_NEIGHBORS = 12
+MAX_NEIGHBORS = 10
 MAX_POINTS = 3000
 EDGE_KINDS = ((NORMAL, True), (NORMAL, False), (FRAUD, True), (FRAUD, False))
 
@@ -38,7 +39,7 @@ def neighborhoods(
     for center in centers:
         if not 0 <= center < graph.n_nodes:
             raise ValueError(f"There is no node {center}: ids run from 0 to {graph.n_nodes - 1}.")
-    axes = panels(len(centers), columns=2, size=(4.8, 4.8))
+    axes = panels(len(centers), columns=2, size=(5.2, 4.8))
     seen: set[int] = set()
     for ax, center in zip(axes, centers, strict=True):
         alpha = edges[edges.center == center].set_index("neighbor").alpha
@@ -123,12 +124,13 @@ def _draw_star(
         nx.draw_networkx_nodes(star, points, members, ax=ax, **look)
     predictions = {node: f"{y_hat[node]:.2f}" for node in star}
     nx.draw_networkx_labels(star, points, predictions, font_size=9, font_color="white", ax=ax)
-    note = {"ha": "center", "va": "center", "size": 8.5, "color": INK}
+    note: dict[str, Any] = {"va": "center", "size": 8.5, "color": INK}
     backing = {"boxstyle": "round,pad=0.15", "color": "white"}
-    for neighbor, point in ring.items():
-        ax.text(*0.58 * point, f"{alpha[neighbor]:#.2g}", bbox=backing, **note)
-        ax.text(*1.3 * point, f"#{neighbor}", **note)
-    ax.set(xlim=(-1.5, 1.5), ylim=(-1.42, 1.42), aspect="equal")
+    for neighbor, (x, y) in ring.items():
+        ax.text(0.58 * x, 0.58 * y, f"{alpha[neighbor]:#.2g}", ha="center", bbox=backing, **note)
+        outwards = "left" if x > 0.1 else "right" if x < -0.1 else "center"
+        ax.text(1.26 * x, 1.26 * y, f"#{neighbor}", ha=outwards, **note)
+    ax.set(xlim=(-1.6, 1.6), ylim=(-1.4, 1.4), aspect="equal")
     ax.set_axis_off()
 
 

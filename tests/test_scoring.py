@@ -169,10 +169,13 @@ def test_reasons_say_what_the_contributions_and_the_tables_say(monkeypatch):
         "balance is 9,000 (typical 25) against around 15 for its counterparties, down to 10 for b"
     )
     assert reason(2, ("neighbors", "balance")) == (
-        "its counterparties' balance is around 4,515 (typical 25), up to 9,000 for a"
+        "among its counterparties, balance is around 4,515 (typical 25), up to 9,000 for a"
     )
     assert reason(0, ("neighbors", "plan")) == (
         "plan is 'free' for 2 of its 2 counterparties (60% of accounts), such as b"
+    )
+    assert reason(1, ("neighbors", "balance")) == (
+        "for its counterparty a, balance is 9,000 (high, typical 25)"
     )
     frauds = ("structure", "fraud_neighbors")
     assert reason(0, frauds) == "deals with 1 known fraud among 2 counterparties: b"

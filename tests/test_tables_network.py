@@ -44,7 +44,7 @@ def test_a_hand_worked_ledger():
         columns=["payer", "payee", "amount", "time", "memo"],
     )
     roles = Roles("id", "payer", "payee", "amount", "time")
-    network = read_network(accounts, payments, None, roles)
+    network = read_network(accounts, payments, None, roles, Choices(exclude=("memo",)))
     assert list(network.ids) == ["a", "b", "idle", "outsider"]
     assert network.graph.edges.tolist() == [[0, 1], [1, 3]]
     assert network.dealings[0, 1] == 3
@@ -65,7 +65,7 @@ def test_a_hand_worked_ledger():
             "mean amount received": 5,
             "largest payment": 30,
             "outgoing share of money": 0.9,
-            "most payments in one day": 2,
+            "peak payments per day": 2,
             "days from first to last payment": 100,
             "mean days between payments": 100 / 3,
         }
@@ -82,7 +82,7 @@ def test_bursts_against_a_loop(rows):
     for account in range(4):
         own = time[(source == account) | (target == account)]
         expected = max((np.sum((own >= start) & (own < start + 10)) for start in own), default=0)
-        assert found["most payments in 10 time steps"][account] == expected
+        assert found["peak payments per 10 time steps"][account] == expected
 
 
 def test_each_kind_of_column():
@@ -94,6 +94,8 @@ def test_each_kind_of_column():
         answer=["yes", "no", "maybe"],
         branchId=[7, 9],
         postal=["01234", "98765"],
+        renewed=[20250131, 20250201],
+        wait=pd.to_timedelta([1, 2], "h"),
     )
     assert {c.name: c.kind for c in network.schema.columns if not c.derived} == {
         "answer": "category",
@@ -102,7 +104,9 @@ def test_each_kind_of_column():
         "opened": "date",
         "plan": "category",
         "postal": "category",
+        "renewed": "date",
         "vip": "boolean",
+        "wait": "number",
     }
     assert features_of(network)[["balance", "vip", "opened", "plan = gold"]][
         :3
@@ -145,6 +149,8 @@ def test_useless_columns_are_left_out_and_named():
 def test_a_stray_word_is_an_error_unless_the_column_is_a_category():
     with pytest.raises(ValueError, match=r"accounts table, column 'rooms': '3\+' in data row 3"):
         network_of(rooms=["1", "2", "3+"])
+    with pytest.raises(ValueError, match="'unknown' in data row 13"):
+        network_of(income=[*map(str, range(12)), *["unknown"] * 48])
     network = network_of(choices=Choices(category=("rooms",)), rooms=["1", "2", "3+"])
     assert "rooms = 3+" in network.graph.feature_names
 

@@ -42,13 +42,14 @@ class Quantity:
         if not len(others):
             return None
         middle, typical = self._median(others), self.quartiles[1]
-        # Where the middle is ordinary, it is one counterparty that stands out.
-        lean = middle - typical or self.values[others].mean() - typical
-        if not lean:
-            return None
+        if middle == typical or len(others) == 1:  # then it is one counterparty that stands out
+            other = others[np.argmax(np.abs(self.values[others] - typical))]
+            return (
+                clause := self.own(other)
+            ) and f"for its counterparty {self.ids[other]}, {clause}"
         return (
-            f"its counterparties' {self.name} is around {self.show(middle)} "
-            f"(typical {self.show(typical)}), {self._furthest(others, middle, lean)}"
+            f"among its counterparties, {self.name} is around {self.show(middle)} "
+            f"(typical {self.show(typical)}), {self._furthest(others, middle, middle - typical)}"
         )
 
     def against(self, node: int, others: np.ndarray) -> str | None:

@@ -85,7 +85,8 @@ def score_tables(
     output.check_targets((Path(path).expanduser() for path in (out, report, save) if path), inputs)
     if out:
         output.check_format(Path(out))
-    roles = Roles(id, source, target, amount, time, label)
+    names = (id, source, target, amount, time, label)
+    roles = Roles(*(None if name is None else str(name) for name in names))
     coding = Coding(*map(_several, (fraud_value, normal_value, unknown_value)))
     if coding != Coding() and not label and model is None:
         raise ValueError("Label values were given, but no column of labels. Name it with --label.")

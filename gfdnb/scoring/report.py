@@ -3,6 +3,7 @@
 import textwrap
 from dataclasses import dataclass
 from html import escape
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -30,7 +31,7 @@ STYLE = (
     ".gfdnb-report th, .gfdnb-report td { border-bottom: 1px solid #ccc; padding: .3em .8em;"
     " text-align: left !important; vertical-align: top; max-width: none }"
 )
-Block = str | pd.DataFrame
+Block: TypeAlias = str | pd.DataFrame
 
 
 @dataclass(repr=False)

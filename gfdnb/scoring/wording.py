@@ -9,7 +9,7 @@ from gfdnb.data.tables.network import Network
 from gfdnb.data.tables.table import counted, printable
 from gfdnb.graph import FRAUD
 from gfdnb.scaling import QuantileScaler
-from gfdnb.scoring.evidence import Evidence, evidence_of, number
+from gfdnb.scoring.evidence import Evidence, evidence_of
 
 MAX_CLAUSES = 3
 MAX_DRIVERS = 15  # not every driver makes a clause
@@ -101,17 +101,15 @@ class Narrator:
         closest = self._most(others, -self._distances(node, others))
         return f"is in a tight group of look-alikes, with {closest}"
 
-    def _heterophily(self, node: int, others: np.ndarray) -> str:
+    def _heterophily(self, node: int, others: np.ndarray) -> str | None:
         distances = self._distances(node, others)
-        ratio = distances.mean() / self._typical_distance
-        if ratio >= 1:
-            return (
-                f"is unlike its counterparties overall ({number(ratio)} times the typical "
-                f"difference), above all {self._most(others, distances)}"
-            )
+        excess = distances.mean() / self._typical_distance - 1
+        if abs(excess) < 0.05:
+            return None
+        words, way = ("is unlike", "more") if excess > 0 else ("resembles", "less")
         return (
-            f"resembles its counterparties ({number(ratio)} times the typical difference), "
-            f"above all {self._most(others, -distances)}"
+            f"{words} its counterparties overall (it differs {abs(excess):.0%} {way} than is "
+            f"typical), above all {self._most(others, distances * excess)}"
         )
 
     def _fraud_neighbors(self, node: int, others: np.ndarray) -> str | None:

@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 
 from gfdnb.data.tables.table import Table, quoted
 from gfdnb.data.tables.values import (
+    Reading,
+    are_packed_dates,
     is_text,
     read_booleans,
     read_dates,
@@ -25,6 +27,7 @@ READERS = {
 MAX_LEVELS = 32  # categories with a feature of their own
 MAX_REMEMBERED = 1000  # categories whose frequency a model keeps
 CODE_NAME = re.compile(r"(^|[\W_])(id|code|zip|zipcode|postcode|mcc|phone|iban)$", re.IGNORECASE)
+MOMENT_NAME = re.compile(r"time|date|created|opened|_at$", re.IGNORECASE)  # seconds since 1970
 ROW_NUMBER_NAME = re.compile(r"unnamed.*|index|row|__index_level_\d+__", re.IGNORECASE)
 
 
@@ -99,8 +102,8 @@ def infer(table: Table, column: str) -> tuple[str, pd.Series]:
     for kind in ("number", "boolean", "date"):
         read, noun = READERS[kind]
         reading = read(table, column)
-        if kind == "boolean" and reading.stray.any() or reading.share < 0.5:
-            continue  # yes, no and maybe are three categories
+        if not _fits(kind, cells, reading):
+            continue
         if _are_codes(column, cells, kind, reading.values, reading.stray):
             break
         return kind, pd.Series(reading.checked(table, column, noun, advice))
@@ -124,9 +127,22 @@ def why_unusable(column: str, kind: str, values: pd.Series) -> str | None:
         low, high = filled.min(), filled.max()
         counts_rows = high - low < 1.1 * n_distinct or ROW_NUMBER_NAME.fullmatch(column)
         is_reference = low >= 1e7 and len(f"{low:.0f}") == len(f"{high:.0f}")
-        if counts_rows or is_reference:
+        if counts_rows or (is_reference and not MOMENT_NAME.search(column)):
             return f"id-like, such as {low:.0f}"
     return None
+
+
+def _fits(kind: str, cells: pa.Array, reading: Reading) -> bool:
+    """Whether a column is meant to be of this kind, whatever its stray cells."""
+    if kind == "boolean":
+        return reading.share == 1  # yes, no and maybe are three categories
+    if kind == "number" and are_packed_dates(reading.values):
+        return False
+    if reading.share >= 0.5:
+        return True
+    # A word or two may fill most of a column of numbers, as "unknown" does.
+    n_values = len(np.unique(reading.values[~np.isnan(reading.values)]))
+    return n_values >= 10 and len(cells.filter(reading.stray).unique()) <= 2
 
 
 def _are_codes(

@@ -11,7 +11,7 @@ from itertools import islice
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Any
+from typing import Any, TypeAlias
 
 import charset_normalizer
 import duckdb
@@ -24,7 +24,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 from gfdnb.data.tables import limits
 from gfdnb.data.tables.table import Spelling, Table, find, key, printable, quoted
 
-Source = str | PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 HEADER_ROWS = 100  # how far down the header may be
 # Only the separator is left open: a guessed comment sign or quote would swallow ids such as #12.
@@ -172,7 +172,7 @@ def _read_text(
 
 def _copy_as_utf8(path: Path, copy: Path, required: Sequence[str], table: Table) -> tuple[int, str]:
     """Copy from the header on, with one kind of line end. Gives the header's place and text."""
-    opener: Callable[..., IO] = gzip.open if path.suffix.lower() == ".gz" else open
+    opener: Callable[..., Any] = gzip.open if path.suffix.lower() == ".gz" else open
 
     def write(encoding: str) -> tuple[int, str]:
         with opener(path, "rt", encoding=encoding) as lines, copy.open("w", encoding="utf-8") as to:

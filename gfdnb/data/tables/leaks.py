@@ -30,7 +30,7 @@ def copies_label(values: pd.Series, labels: np.ndarray) -> bool:
     if any(_levels_match((numbers == value).astype(int), is_fraud) for value in usual):
         return True
     smaller = min(is_fraud.sum(), (~is_fraud).sum())
-    return smaller >= MANY and _threshold_errors(numbers, is_fraud) <= TOLERANCE * smaller
+    return bool(smaller >= MANY and _threshold_errors(numbers, is_fraud) <= TOLERANCE * smaller)
 
 
 def frauds_given_away(values: pd.Series, labels: np.ndarray) -> int:
@@ -58,7 +58,7 @@ def _levels_match(levels: np.ndarray, is_fraud: np.ndarray) -> bool:
     if errors > TOLERANCE * min(n_fraud, n - n_fraud):
         return False
     # Of all ways to place the frauds, at most 2^levels * C(n, errors) fit the levels this well.
-    fitting = np.count_nonzero(sizes) * log(2) + _log_choose(n, errors)
+    fitting = int(np.count_nonzero(sizes)) * log(2) + _log_choose(n, errors)
     return fitting - _log_choose(n, n_fraud) < CHANCE
 
 

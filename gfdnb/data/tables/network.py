@@ -1,6 +1,6 @@
 """Join the accounts, the payments and the labels into a graph, and say what was found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from gfdnb.data.tables.labels import BLANK, is_standard, read_labels
 from gfdnb.data.tables.payments import Clock, Payments
 from gfdnb.data.tables.schema import Choices, Roles, Schema
 from gfdnb.data.tables.table import Table, counted, key, listed, quoted
-from gfdnb.data.tables.values import read_dates, read_ids, read_numbers
+from gfdnb.data.tables.values import are_packed_dates, read_dates, read_ids, read_numbers
 from gfdnb.graph import UNKNOWN, Graph
 
 TOTALS = ("total", "totals", "grandtotal", "sum")
@@ -77,6 +77,12 @@ def read_network(
     classes, known = np.full(len(ids), UNKNOWN, dtype=np.int8), None
     if labelled is not None:
         classes, known = _read_labels(labelled, ids, schema, choices, saved)
+    unused = [
+        name for name in ledger.header if name not in ledger.columns and name[:7] != "unnamed"
+    ]
+    # It does no harm to exclude a column of the payments that is not read anyway.
+    idle = {key(name) for name in unused if accounts is None or not accounts.has(name)}
+    choices = replace(choices, exclude=tuple(c for c in choices.exclude if key(c) not in idle))
     features = _read_features(accounts, rows, classes, roles, choices, saved)
     features.add_derived(payments.features(schema.clock), saved.columns if saved else None)
     schema.columns = features.columns
@@ -104,7 +110,7 @@ def read_network(
         features,
         schema,
         counts,
-        [name for name in ledger.header if name not in ledger.columns and name[:7] != "unnamed"],
+        unused,
         notes + features.notes,
     )
 
@@ -186,7 +192,8 @@ def _holds_dates(ledger: Table, name: str, saved: Schema | None) -> bool:
     if saved and saved.clock:
         return saved.clock.is_date
     top = {name: ledger.columns[name].drop_null()[:1000]}
-    return read_numbers(Table(ledger.name, [name], top), name).share < 0.5
+    numbers = read_numbers(Table(ledger.name, [name], top), name)
+    return numbers.share < 0.5 or are_packed_dates(numbers.values)
 
 
 def _noting_gaps(values: np.ndarray, ledger: Table, name: str) -> np.ndarray:

@@ -34,8 +34,8 @@ class Clock:
     @property
     def period(self) -> str:
         if self.is_date:
-            return "one " + next(name for name, days in WINDOWS.items() if days == self.window)
-        return "one time step" if self.window == 1 else f"{self.window:g} time steps"
+            return next(name for name, days in WINDOWS.items() if days == self.window)
+        return "time step" if self.window == 1 else f"{self.window:g} time steps"
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class Payments:
             span[active] = (events[last] - events[first]) * (clock.window / TICKS)
             gap[active] = _ratio(span[active], last - first)
         return {
-            f"most payments in {clock.period}": burst,
+            f"peak payments per {clock.period}": burst,
             f"{unit} from first to last payment": span,
             f"mean {unit} between payments": gap,
         }

@@ -24,7 +24,7 @@ TWO_NUMBERS = "could have a decimal mark or a thousands mark", "Give --decimal p
 TWO_DATES = "could start with the day or the month", "Give --dates day-first or month-first."
 SHORT_DATE = r"\d{1,2}[-/.] ?\d{1,2}[-/.] ?(?:\d\d|\d{4})"
 CLEAR_DATE = (
-    r"\d{4}(?:-\d\d|[-/.]\d{1,2}[-/.]\d{1,2})"
+    r"\d{4}(?:-\d\d|\d{4}|[-/.]\d{1,2}[-/.]\d{1,2})"
     r"|(?=\D*\d+\D+\d+$).*(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*"
 )
 DAY = 86_400e6  # in microseconds
@@ -40,7 +40,7 @@ class Reading(NamedTuple):
     @property
     def share(self) -> float:
         """The share of the filled cells that could be read."""
-        n_read = np.count_nonzero(~np.isnan(self.values))
+        n_read = int(np.count_nonzero(~np.isnan(self.values)))
         return n_read / max(1, n_read + int(self.stray.sum()))
 
     def checked(self, table: Table, column: str, kind: str, advice: str) -> np.ndarray:
@@ -64,8 +64,6 @@ def read_ids(table: Table, column: str) -> pa.Array:
         if (rounded := sizes >= (1e15 if cells.type == pa.float64() else 2**24)).any():
             advice = "Export the ids as text (with pandas, read them with dtype=str)."
             raise table.fault(column, rounded, "is stored as a number and has lost digits", advice)
-        with suppress(pa.ArrowInvalid):
-            cells = cells.cast(pa.int64())
     return _as_text(cells)
 
 
@@ -91,6 +89,8 @@ def read_booleans(table: Table, column: str) -> Reading:
 def read_numbers(table: Table, column: str) -> Reading:
     """1,234.5 or 1.234,5, with an optional currency sign, and an accountant's (12) or 12-."""
     cells = table.columns[column]
+    if pa.types.is_duration(cells.type):  # in seconds
+        cells = pa.array(cells.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s"))
     if not is_text(cells) or not _may_group_thousands(cells):
         with suppress(pa.ArrowException):  # plain numbers, which is nearly always
             values = _floats(cells.cast(pa.float64(), safe=False))
@@ -141,6 +141,15 @@ def read_dates(table: Table, column: str) -> Reading:
     return by_day._replace(doubt=table.fault(column, differ, *TWO_DATES) if differ.any() else None)
 
 
+def are_packed_dates(numbers: np.ndarray) -> bool:
+    """Whether every number spells a day, as 20250131 does."""
+    filled = numbers[~np.isnan(numbers)]
+    if not len(filled) or not ((filled > 1900_00_00) & (filled < 2100_00_00)).all():
+        return False
+    days = [f"{number:.10g}" for number in np.unique(filled)]
+    return bool(pd.to_datetime(days, format="%Y%m%d", errors="coerce").notna().all())
+
+
 def _may_group_thousands(cells: pa.Array) -> bool:
     """Whether points could be thousands marks. One cell such as 12.5 rules that out."""
     fits = pc.match_substring_regex(cells[:1000], r"^[+-]?(\d+|[1-9]\d{0,2}\.\d{3})$")
@@ -171,7 +180,7 @@ def _by_decimal_mark(cells: pa.Array) -> dict[str, Reading]:
 
 def _decimal_mark(table: Table) -> str | None:
     """The one decimal mark that the table's other columns of numbers show, if there is one."""
-    shown = set()
+    shown: set[str] = set()
     for cells in filter(is_text, table.columns.values()):
         readings = _by_decimal_mark(cells)
         fitting = [mark for mark, reading in readings.items() if not reading.stray.any()]
@@ -204,6 +213,9 @@ def _parsed(text: pd.Series, dayfirst: bool = False) -> np.ndarray:
 
 
 def _as_text(cells: pa.Array) -> pa.Array:
+    if pa.types.is_floating(cells.type):
+        with suppress(pa.ArrowException):  # whole numbers, which would otherwise read 1.2e+10
+            cells = cells.cast(pa.int64())
     try:
         return cells.cast(pa.large_string())
     except pa.ArrowException:  # lists, records, raw bytes

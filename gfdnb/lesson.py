@@ -17,6 +17,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from IPython.core.getipython import get_ipython
 from IPython.display import Image, Markdown, display
 
 import gfdnb
@@ -38,6 +39,23 @@ def plain(value: object) -> str:
     """`value` as Markdown that shows it letter for letter, for names from a user's files."""
     words = " ".join(str(value).split())
     return re.sub(r"[\\`*_\[\]<>&$|~#]", lambda match: f"&#{ord(match[0])};", words)
+
+
+def interact(function: Callable[..., Any], **controls: Any) -> None:
+    """Show controls that call `function`, as ipywidgets does; in a headless run, only a note.
+
+    papermill can hang on the messages of an Output widget, so a headless run gets none. A front
+    end with a person at it says that it accepts typed input, and papermill says that it does not.
+    """
+    kernel = getattr(get_ipython(), "kernel", None)
+    if kernel and kernel.get_parent()["content"].get("allow_stdin"):
+        import ipywidgets
+
+        ipywidgets.interact(function, **controls)
+    else:
+        from gfdnb.runner.execution import WIDGET_NOTE
+
+        say(WIDGET_NOTE)
 
 
 class Lesson:

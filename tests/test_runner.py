@@ -226,3 +226,14 @@ def test_the_executed_notebook_holds_nothing_local(lessons, tmp_path):
     assert printed.text.startswith("a.csv 03_local ")
     assert "UserWarning: careful" in result.stdout
     assert json.loads(Path("run/record.json").read_text())["lessons"]["03_local"]["stderr_lines"]
+
+
+def test_a_widget_is_sent_nothing_that_could_hide_the_reply_to_a_cell(lessons):
+    write_notebook(
+        lessons / "03_widget.ipynb",
+        "n = 1",
+        "import ipywidgets\nbox = ipywidgets.Output()\nwith box:\n    display(1)",
+        "print(box.outputs)",
+    )
+    gfdnb("run", "03", "--out", "run")
+    assert [output.text for output in outputs_of("run/03_widget.ipynb")] == ["()\n"]

@@ -12,6 +12,7 @@ from typing import Any
 import joblib
 import nbformat
 import papermill
+from jupyter_client.channels import AsyncZMQSocketChannel
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
@@ -77,6 +78,18 @@ def execute(
     return Execution(notebook, shorten(error), shorten(stderr))
 
 
+class _RequestsOnly(AsyncZMQSocketChannel):
+    """Does not echo a widget's outputs back to the kernel, which has no use for them.
+
+    nbclient sends them while it waits for the cell's reply on the same socket. A send can use up
+    ZeroMQ's one signal that the reply has come, and the run then hangs until its time limit.
+    """
+
+    def send(self, msg: dict[str, Any]) -> None:
+        if msg["msg_type"] != "comm_msg":
+            super().send(msg)
+
+
 def _kernel_manager(folder: Path, jobs: int) -> type[AsyncKernelManager]:
     variables = {**os.environ, "GFDNB_HEADLESS": "1", OUTPUT_VARIABLE: str(folder)}
     if jobs > 1:
@@ -85,6 +98,9 @@ def _kernel_manager(folder: Path, jobs: int) -> type[AsyncKernelManager]:
 
     class ThisPython(AsyncKernelManager):
         """Starts the running Python, whatever other kernel is installed under the name python3."""
+
+        def client(self, **options: Any) -> Any:
+            return super().client(shell_channel_class=_RequestsOnly, **options)
 
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])

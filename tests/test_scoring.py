@@ -95,6 +95,7 @@ def test_the_order_of_rows_and_columns_changes_nothing(scored, week):
 
 @pytest.mark.parametrize("detector", ["stacked", "naast"])
 def test_meaningless_labels_do_not_lift_their_own_accounts(week, detector):
+    # Not the simulator's seed, whose first draws decide which accounts are new.
     labels = np.where(np.arange(300) < 160, np.random.default_rng(1).random(300) < 0.4, np.nan)
     accounts = week[0].drop(columns="kind").assign(is_fraud=labels)
     run = score_tables(accounts, week[1], **NAMES, label="is_fraud", detector=detector)

@@ -90,7 +90,7 @@ def simulate_tables(
     import pandas as pd
 
     graph = simulate(n_nodes, mimicry=mimicry, seed=seed, **dials)
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed).spawn(4)[3]  # `simulate` takes the first three streams
     ids = pd.Series(np.arange(1, n_nodes + 1)).astype(str).str.zfill(len(str(n_nodes)) + 2)
     opened = draw_opening_days(rng, graph)
     accounts = pd.DataFrame(

@@ -79,8 +79,13 @@ def test_inspection_shows_the_weights_that_scoring_used(fitted):
     assert 1 < (alpha.max() / alpha.min()).max() <= np.e
 
 
-def test_amazon(real_graph):
+@pytest.mark.parametrize("seed", [2, 4])  # with ξ fixed at 0.95, scoring lost 0.13 macro-F1 here
+def test_on_amazon_scoring_keeps_the_kept_epochs_quality(real_graph, seed):
     graph = real_graph("amazon")
-    split = gfdnb.split(graph)
-    scores = gfdnb.NAAST().fit(graph, split).decision_function(graph)
-    assert metrics.auroc(graph.labels[split.test], scores[split.test]) > 0.95
+    split = gfdnb.split(graph, seed=seed)
+    model = gfdnb.NAAST(seed=seed).fit(graph, split)
+    val = metrics.macro_f1(graph.labels[split.val], model.predict(graph)[split.val])
+    assert val > model.history_.val_macro_f1[model.best_epoch_] - 0.05
+    assert (
+        metrics.auroc(graph.labels[split.test], model.decision_function(graph)[split.test]) > 0.95
+    )

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 import torch
 import torch.nn.functional as F
@@ -30,6 +31,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "uniform weights": {"spatial": "uniform"},
     "literal": {"own_features": False},
 }
+FIRST_XI = 0.25  # where the threshold starts when scoring
 PAPER_GRID = {"lr": [5e-4, 1e-3, 5e-3, 1e-2], "weight_decay": [1e-3, 1e-4, 1e-5]}
 
 
@@ -198,9 +200,11 @@ class NAAST(NeuralClassifier):
 
     def _logits(self, data: GuidedInputs) -> Tensor:
         # Start from "everyone is normal", so that scores depend on neither chance nor node order.
-        # The hard threshold can cycle, so the number of rounds is fixed.
+        # A node taken for normal is filtered like one and tends to stay so, so ξ starts low and
+        # rises to its fitted value. It can cycle, so the number of rounds is fixed.
         logits = torch.full_like(data.adjacency.degree, -torch.inf)
-        for _ in range(self.rounds):
-            self._feed_back(data, logits, self.threshold_)
+        rising = np.linspace(self.threshold_, min(self.threshold_, FIRST_XI), self.rounds - 1)[::-1]
+        for xi in [self.threshold_, *rising]:
+            self._feed_back(data, logits, xi)
             logits = self.network_(data)
         return logits

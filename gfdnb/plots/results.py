@@ -201,9 +201,10 @@ def by_graph(
     has_rows = plot in (compare, differences)
     names = [list(rows.model.unique()) for rows in parts.values()] if has_rows else []
     share = has_rows and not options.get("sort") and all(own == names[0] for own in names)
-    width = 6.4 if len(parts) == 1 else 4.8 if len(parts) == 2 else 3.8
+    columns = 2 if len(parts) == 4 else min(3, len(parts))
+    width = {1: 6.4, 2: 4.8}.get(columns, 3.8)
     height = _height(max(map(len, names))) if has_rows else 4.0
-    axes = panels(len(parts), size=(width, height), sharey=share)
+    axes = panels(len(parts), columns, size=(width, height), sharey=share)
     known = {graph.name: graph for graph in graphs if "chance" in signature(plot).parameters}
     keys: dict[object, Any] = {}
     for ax, (name, rows) in zip(axes, parts.items(), strict=True):

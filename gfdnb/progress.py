@@ -1,8 +1,9 @@
 """Progress bars for a person who is watching, and for nobody else."""
 
+import multiprocessing
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sized
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -12,18 +13,26 @@ Item = TypeVar("Item")
 
 def progress_wanted() -> bool:
     """Whether output goes to a terminal, or to a notebook that a person is running."""
-    if os.environ.get("GFDNB_HEADLESS"):
+    if os.environ.get("GFDNB_HEADLESS") or multiprocessing.parent_process():  # a sweep's worker
         return False
     # Jupyter's server sets this for its kernels; papermill and nbconvert do not.
     return "JPY_SESSION_NAME" in os.environ or sys.stderr.isatty()
 
 
-def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterable[Item]:
+def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
     """Iterate over `items`, with a bar if that takes more than a second."""
     if not progress_wanted():
-        return items
+        yield from items
+        return
+    kind: type[tqdm] = tqdm
     if "ipykernel" in sys.modules:
-        from tqdm.notebook import tqdm as notebook_bar
-
-        return notebook_bar(items, desc=label, total=total, leave=False, delay=1)
-    return tqdm(items, desc=label, total=total, leave=False, delay=1)
+        from tqdm.notebook import tqdm as kind
+    total = len(items) if isinstance(items, Sized) else total
+    bar = kind(desc=label, total=total, leave=False, delay=1)
+    try:
+        for item in items:
+            yield item
+            bar.update()
+    finally:
+        bar.total = bar.n  # or a notebook would leave early stopping as a red bar
+        bar.close()

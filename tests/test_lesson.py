@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 import torch
 
 from gfdnb import lesson as module
-from gfdnb.lesson import Lesson, plain, say
+from gfdnb.lesson import Lesson, interact, plain, say
 
 PARAMETERS = 'datasets = ["simulated"]\nseeds = [3]\nlr = 0.1\nfast = True'
 
@@ -135,3 +136,13 @@ def test_finish_records_graphs_checks_and_versions(lesson, tmp_path):
 def test_names_stay_text_in_a_sentence(shown):
     say(f"<i> 1 < 2 `<code>` {plain('*a* $5')}")
     assert shown[0].data == "&lt;i> 1 < 2 `<code>` &#42;a&#42; &#36;5"
+
+
+@pytest.mark.parametrize("is_live", [True, False])
+def test_a_slider_is_built_only_for_a_live_front_end(is_live, monkeypatch):
+    request = {"content": {"allow_stdin": is_live}}
+    shell = SimpleNamespace(kernel=SimpleNamespace(get_parent=lambda: request))
+    monkeypatch.setattr("gfdnb.lesson.get_ipython", lambda: shell)
+    calls = []
+    interact(lambda size: calls.append(size), size=(0, 4))
+    assert calls == [2] * is_live

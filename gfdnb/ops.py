@@ -170,6 +170,22 @@ def cosines(adjacency: Adjacency, embeddings: Tensor) -> tuple[Tensor, Tensor, T
     return _Cosines.apply(embeddings, adjacency)
 
 
+def precise_cosine_sums(adjacency: Adjacency, embeddings: Tensor) -> tuple[Tensor, Tensor]:
+    """In float64, each node's cosines summed over its neighbours, and its cosine with itself.
+
+    Where one feature dwarfs the rest, float32 rounds every cosine to 1. Distances between centred
+    unit vectors stay precise, and cos = (|u|² + |v|² - |u - v|²) / 2. `embeddings` is overwritten.
+    """
+    itself = (torch.linalg.vector_norm(embeddings, dim=1) > 1e-12).float()
+    unit = F.normalize(embeddings, out=embeddings)
+    unit -= unit[:: 1 + len(unit) // 1000].median(dim=0).values
+    squares = torch.linalg.vector_norm(unit, dim=1).square()
+    their_squares, with_direction = adjacency.multiply(torch.stack([squares, itself], dim=1)).T
+    products = adjacency.multiply(unit).mul_(unit).sum(dim=1)
+    distances = adjacency.degree * squares + their_squares - 2 * products
+    return ((adjacency.degree * itself + with_direction).double() - distances) / 2, itself.double()
+
+
 class _RowSum(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, values: Tensor, pattern: Pattern) -> Tensor:

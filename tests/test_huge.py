@@ -101,9 +101,25 @@ def test_max_steps_stops_within_an_epoch():
 
 
 def test_a_job_that_cannot_fit_is_refused_with_the_setting_that_would(monkeypatch):
-    monkeypatch.setattr(hardware, "free_memory", lambda device: 1000)
-    with pytest.raises(MemoryError, match="needs about .* batch_size=8192"):
-        gfdnb.HUGE().fit(GRAPH)
+    for free, advice in ((200_000, "batch_size=8192"), (40_000, "hidden=9")):
+        for module in (hardware, huge):
+            monkeypatch.setattr(module, "free_memory", lambda device, free=free: free)
+        with pytest.raises(MemoryError, match=f"needs about .* {advice}"):
+            gfdnb.HUGE().fit(GRAPH)
+    gfdnb.HUGE(hidden=9, epochs=1).fit(GRAPH)
+
+
+@pytest.mark.parametrize("self_loops", [False, True])
+def test_scores_keep_their_order_when_one_column_dwarfs_the_rest(self_loops):
+    graph = gfdnb.simulate(300)
+    graph = graph.with_features(np.c_[graph.features, np.full(300, 1e5)])
+    model = gfdnb.HUGE(epochs=2, self_loops=self_loops).fit(graph)
+    unit = F.normalize(torch.tensor(model.embeddings(graph)["mlp"]).double()).numpy()
+    connected = np.flatnonzero(graph.degree)
+    around = (np.r_[graph.neighbors(i), [i] * self_loops].astype(int) for i in connected)
+    gaps = [1 - (unit[nodes] @ unit[i]).mean() for i, nodes in zip(connected, around, strict=True)]
+    assert np.median(gaps) < 1e-7  # which float32 cannot tell from 0
+    assert 1 + model.decision_function(graph)[connected] == pytest.approx(gaps, rel=0.02)
 
 
 def test_facebook_reaches_the_papers_result(real_graph):

@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -78,3 +79,10 @@ def test_a_failed_save_leaves_the_old_file(saved):
     with pytest.raises(ValueError, match="can be saved"):
         gfdnb.detector("degree").fit(GRAPH).save(saved)
     assert saved.read_bytes() == before
+
+
+@pytest.mark.parametrize("name", SAVABLE)
+def test_models_saved_in_format_1_still_open(name):
+    model, extra = read_model(Path(__file__).parent / "saved" / f"1-{name}.model")
+    graph = gfdnb.Graph.from_edges(extra["edges"], extra["features"])
+    assert model.decision_function(graph) == pytest.approx(extra["scores"], abs=1e-4)

@@ -18,7 +18,7 @@ from torch import Tensor, nn
 
 from gfdnb import ops
 from gfdnb.graph import Graph
-from gfdnb.hardware import require_memory
+from gfdnb.hardware import free_memory, require_memory
 from gfdnb.heterophily import fill_isolated, node_heterophily
 from gfdnb.layers import Dense, Features
 from gfdnb.models.base import Detector
@@ -180,9 +180,10 @@ class HUGE(Detector):
             yield from ((epoch, batch) for batch in progress(batches, "batches", n_batches))
 
     def _score(self, graph: Graph) -> np.ndarray:
-        adjacency = ops.Adjacency(graph, self.device_)
-        scores = inconsistency(self._embed(graph), adjacency, self.self_loops).local
-        return fill_isolated(graph, scores.cpu().numpy())
+        total = ops.precise_cosine_sums(ops.Adjacency(graph, self.device_), self._embed(graph))
+        with_neighbors, with_itself = (part.cpu().numpy() for part in total)
+        scores = -(with_neighbors + self.self_loops * with_itself)  # Eq. 4
+        return fill_isolated(graph, scores / np.maximum(graph.degree + self.self_loops, 1))
 
     def _embed(self, graph: Graph) -> Tensor:
         """The MLP's embeddings, a chunk of rows at a time, so that only the result is large."""
@@ -211,7 +212,8 @@ class HUGE(Detector):
         step = 13 * 4 * self.hidden * embedded + 100 * graph.n_edges * embedded / n_connected
         scoring = 2 * 4 * self.hidden * graph.n_nodes + 50 * graph.n_edges
         advice = "Train on sampled batches: batch_size=8192, max_neighbors=10."
-        if scoring > step:
-            advice = f"Use narrower embeddings, such as hidden={max(1, self.hidden // 4)}."
-        needed = max(step, scoring) + 3 * graph.features.nbytes
+        needed, free = max(step, scoring) + 3 * graph.features.nbytes, free_memory(self.device_)
+        if scoring > min(step, free / 2):  # batches would not help
+            width = max(1, int(self.hidden * free / needed / 2))
+            advice = f"Use narrower embeddings, such as hidden={width}."
         require_memory(needed, self.device_, f"HUGE on {graph.name}", advice)

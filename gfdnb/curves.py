@@ -17,7 +17,7 @@ def alert_counts(labels: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np
 
 
 def has_both_classes(labels: np.ndarray) -> bool:
-    return 0 < np.count_nonzero(labels) < len(labels)
+    return 0 < int(np.count_nonzero(labels)) < len(labels)
 
 
 def auroc(labels: np.ndarray, scores: np.ndarray) -> float:

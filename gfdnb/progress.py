@@ -26,7 +26,9 @@ def progress(items: Iterable[Item], label: str, total: int | None = None) -> Ite
         return
     kind: type[tqdm] = tqdm
     if "ipykernel" in sys.modules:
-        from tqdm.notebook import tqdm as kind
+        from tqdm import notebook
+
+        kind = notebook.tqdm
     total = len(items) if isinstance(items, Sized) else total
     bar = kind(desc=label, total=total, leave=False, delay=1)
     try:

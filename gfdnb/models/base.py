@@ -38,7 +38,7 @@ class Detector(BaseEstimator):
         _require_graph(graph)
         self._check_settings()
         self.device_ = resolve_device(self.device)
-        vars(self).pop("n_features_in_", None)  # a fit that fails must not pass for fitted
+        self.__dict__.pop("n_features_in_", None)  # a fit that fails must not pass for fitted
         labels = None
         if self.supervised:
             if split is None:

@@ -71,7 +71,8 @@ class Fused(Detector):
 
     def _contrast(self, graph: Graph) -> np.ndarray:
         """Unlike its neighbours, or dealing with the same partners as nodes that are."""
-        return surprise(sum(with_peers(graph, self.huge_.decision_function(graph))))
+        own, peers = with_peers(graph, self.huge_.decision_function(graph))
+        return surprise(own + peers)
 
     def _outlier(self, graph: Graph) -> np.ndarray:
         """Unlike the typical node, whoever its neighbours are."""

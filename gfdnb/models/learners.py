@@ -32,7 +32,7 @@ def fit_trees(x: np.ndarray, y: np.ndarray, rate: float, seed: int) -> list[np.n
 
 def open_trees(stored: np.ndarray) -> xgboost.Booster:
     booster = xgboost.Booster(model_file=bytearray(stored))
-    booster.set_param("nthread", torch.get_num_threads())
+    booster.set_param({"nthread": torch.get_num_threads()})
     return booster
 
 

@@ -37,7 +37,9 @@ def moment_form(device: torch.device) -> Tensor:
         lambda d: np.log(2 * np.cosh(d / 2)), DEGREE, domain=[-2, 2]
     )
     form = np.zeros((DEGREE + 1, DEGREE + 1))
-    for power, weight in enumerate(series.convert(kind=np.polynomial.Polynomial).coef):
+    for power, weight in enumerate(
+        series.convert(kind=np.polynomial.Polynomial).coef.astype(float)
+    ):
         for k in range(power + 1):  # the binomial expansion of (a - b)^power
             form[k, power - k] = weight * comb(power, k) * (-1) ** (power - k)
     return torch.tensor(form, device=device)

@@ -18,8 +18,8 @@ def growth(
     """Each column against the index, on a logarithmic scale, with a named `limit` as a line."""
     ax = style.axes_for(ax)
     for number, (name, values) in enumerate(pd.DataFrame(table).items()):
-        look = style.line_style(number) | {"marker": style.MARKERS[number % len(style.MARKERS)]}
-        ax.plot(values.index, values, label=style.literal(name), **look)
+        look, marker = style.line_style(number), style.MARKERS[number % len(style.MARKERS)]
+        ax.plot(values.index, values, label=style.literal(name), marker=marker, **look)
     if limit:
         ax.axhline(limit[0], **style.chance_style(limit[1]))
     ax.set(xlabel=style.literal(table.index.name), ylabel=style.literal(ylabel), yscale="log")

@@ -32,7 +32,7 @@ def read_graph(path: Path) -> Graph:
 
 def _read_mat(path: Path) -> Graph:
     """MATLAB files, with the variable names of HUGE and TAM or those of CARE-GNN."""
-    stored = scipy.io.loadmat(path)
+    stored = scipy.io.loadmat(path, spmatrix=False)
     for matrix in filter(sp.issparse, stored.values()):
         matrix.check_format()  # SciPy would follow a damaged index out of bounds
     relations = [abs(matrix) for key, matrix in stored.items() if key.startswith("net_")]

@@ -87,7 +87,7 @@ class Fused(Detector):
 
 
 def surprise(scores: np.ndarray) -> np.ndarray:
-    return -np.log(rankdata(-scores, "max") / len(scores))
+    return -np.log(rankdata(-scores.astype(np.float64), "max") / len(scores))
 
 
 def with_peers(graph: Graph, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -74,7 +74,8 @@ class Payments:
         return np.bincount(accounts, weights, self.n_accounts).astype(float)
 
     def _amounts(self, amount: np.ndarray) -> dict[str, np.ndarray]:
-        known = ~np.isnan(amount)
+        # Added from the smallest up, so that the order of the rows cannot change a last digit.
+        known = np.argsort(np.abs(amount))[: np.count_nonzero(~np.isnan(amount))]
         size = np.abs(amount[known])  # direction is in the two ends; a refund moves money too
         features, largest = {}, np.full(self.n_accounts, np.nan)
         for way, accounts in (("sent", self.source[known]), ("received", self.target[known])):

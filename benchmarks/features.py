@@ -15,7 +15,7 @@ from gfdnb.data.toy import toy_graph
 from gfdnb.models.registry import DETECTORS
 
 ONE_OF_EACH_FORMAT = ("facebook", "amazon", "reddit", "tolokers", "fdcompcn")
-FEW_STEPS = {"epochs": 1}
+FEW_STEPS = {"epochs": 1, "rounds": 5}
 
 
 def loading() -> Iterator[Row]:
@@ -32,7 +32,7 @@ def make_and_measure(make: Callable[[Any], Graph], argument: Any) -> Row:
 
 
 def models() -> Iterator[Row]:
-    """A default fit on the simulated graph; then one epoch at the size of the full YelpChi."""
+    """A default fit on the simulated graph; then a few steps at the full YelpChi's size."""
     for name in DETECTORS:
         small = isolated(fit_and_score, gfdnb.simulate, name, {})
         large = isolated(fit_and_score, PAPERS_SIZES["YelpChi"], name, FEW_STEPS)

@@ -10,7 +10,7 @@ from torch import Tensor
 
 
 def logits(network: Any, graph: Any, y_hat: Tensor, xi: float) -> Tensor:
-    """A `naast.Network` on a `DGLGraph` with the field ``feature``, guided by ŷ and ξ."""
+    """NAAST-GNN's network on a `DGLGraph` with the field ``feature``, guided by ŷ and ξ."""
     h = graph.ndata["feature"]
     for layer in network.layers:
         branches = []

@@ -17,7 +17,7 @@ from torch import Tensor, nn
 
 from gfdnb import ops
 from gfdnb.graph import Graph
-from gfdnb.models.supervised import Inputs, NeuralClassifier
+from gfdnb.models.supervised import Inputs, NeuralClassifier, Stack
 
 SPATIAL = ("adaptive", "uniform", "gat", "none")
 SPECTRAL = ("tuned", "low", "high", "none")
@@ -116,20 +116,6 @@ class Layer(nn.Module):
         return F.linear(joined, self.mix.weight @ maps, self.mix.bias).relu_()
 
 
-class Network(nn.Module):
-    def __init__(self, layers: list[Layer], hidden: int, dropout: float) -> None:
-        super().__init__()
-        self.layers = nn.ModuleList(layers)
-        self.dropout = nn.Dropout(dropout)
-        self.output = nn.Linear(hidden, 1)
-
-    def forward(self, data: GuidedInputs) -> Tensor:
-        h = data.x
-        for layer in self.layers:
-            h = self.dropout(layer(h, data))
-        return self.output(h).squeeze(1)
-
-
 class Inspection(NamedTuple):
     """What the first layer did in the last round of scoring."""
 
@@ -177,7 +163,7 @@ class NAAST(NeuralClassifier):
             *(pd.DataFrame({k: v.cpu().numpy() for k, v in t.items()}) for t in (nodes, edges))
         )
 
-    def _network(self, n_features: int) -> Network:
+    def _network(self, n_features: int) -> Stack:
         for name, choices in (("spatial", SPATIAL), ("spectral", SPECTRAL)):
             if (choice := getattr(self, name)) not in choices:
                 raise ValueError(f"{name} is one of {', '.join(choices)}, not {choice!r}.")
@@ -187,7 +173,7 @@ class NAAST(NeuralClassifier):
             Layer(n_in, self.hidden, self.spatial, self.spectral, self.own_features)
             for n_in in [n_features] + [self.hidden] * (self.layers - 1)
         ]
-        return Network(layers, self.hidden, self.dropout)
+        return Stack(layers, self.hidden, self.dropout)
 
     def _inputs(self, graph: Graph) -> GuidedInputs:
         data = GuidedInputs(graph, self.scaler_.transform(graph.features), self.device_)

@@ -1,5 +1,6 @@
 """The training loop that every supervised network shares."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -31,6 +32,22 @@ class Inputs:
     @cached_property
     def adjacency(self) -> ops.Adjacency:
         return ops.Adjacency(self.graph, self.x.device)
+
+
+class Stack(nn.Module):
+    """Layers one after another, then a linear map to one fraud logit a node."""
+
+    def __init__(self, layers: Sequence[nn.Module], hidden: int, dropout: float) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(layers)
+        self.dropout = nn.Dropout(dropout)
+        self.output = nn.Linear(hidden, 1)
+
+    def forward(self, data: Inputs) -> Tensor:
+        h = data.x
+        for layer in self.layers:
+            h = self.dropout(layer(h, data))
+        return self.output(h).squeeze(1)
 
 
 class Target(NamedTuple):

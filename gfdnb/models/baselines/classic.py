@@ -15,25 +15,9 @@ from torch import Tensor, nn
 from gfdnb import ops
 from gfdnb.graph import Graph
 from gfdnb.hardware import require_memory
-from gfdnb.models.supervised import Inputs, NeuralClassifier
+from gfdnb.models.supervised import Inputs, NeuralClassifier, Stack
 
 AGGREGATORS = ("pool", "mean")
-
-
-class Stack(nn.Module):
-    """Layers one after another, then a linear map to one fraud logit a node."""
-
-    def __init__(self, layers: list[nn.Module], hidden: int, dropout: float) -> None:
-        super().__init__()
-        self.layers = nn.ModuleList(layers)
-        self.dropout = nn.Dropout(dropout)
-        self.output = nn.Linear(hidden, 1)
-
-    def forward(self, data: Inputs) -> Tensor:
-        h = data.x
-        for layer in self.layers:
-            h = self.dropout(layer(h, data))
-        return self.output(h).squeeze(1)
 
 
 class OwnLayer(nn.Module):

@@ -3,9 +3,13 @@
 PYTHON ?= python3
 VENV ?= .venv
 ARGS ?=
+# One of PyTorch's own builds, such as cpu, in place of the default one.
+TORCH ?=
 
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
+PIP := $(BIN)/python -m pip install --disable-pip-version-check
+IS_RECENT := -c 'import sys; sys.exit(sys.version_info < (3, 15))'
 
 .PHONY: run test lab lint bench gpu-check
 
@@ -31,7 +35,15 @@ gpu-check:
 	$(PYTHON) -m benchmarks.gpu_check $(ARGS)
 
 $(READY): pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("gfdnb needs Python 3.11 or newer. Name one with: make PYTHON=python3.11")'
+	@$(PYTHON) $(IS_RECENT) || { echo "gfdnb needs Python 3.15. Name one with: make PYTHON=python3.15"; exit 1; }
+	@test ! -d $(BIN) || $(BIN)/python $(IS_RECENT) || { echo "$(VENV) has an older Python. Delete it, and run make again."; exit 1; }
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --disable-pip-version-check torch==2.13.0 --editable ".[dev]"
+ifneq ($(TORCH),)
+	$(PIP) --upgrade torch --index-url https://download.pytorch.org/whl/$(TORCH)
+else ifeq ($(shell uname),Linux)
+	@echo "On Linux, torch brings about 3 GB of CUDA libraries. Without an NVIDIA GPU you can"
+	@echo "press Ctrl-C and get a far smaller build with: make $(or $(MAKECMDGOALS),run) TORCH=cpu"
+endif
+	$(PIP) --editable ".[dev]"
+	$(BIN)/python -m gfdnb install-dgl || echo "Going on without DGL."
 	touch $@

@@ -2,24 +2,25 @@
 
 import argparse
 import platform
+from pkgutil import resolve_name
 
 import psutil
 import torch
 
-from benchmarks import commands, epochs, features, large
 from benchmarks.report import show
 
+# Imported as they run, so that a machine with only the core's libraries can run its groups.
 GROUPS = {
-    "epochs": epochs.rows,
-    "startup": commands.startup,
-    "loading": features.loading,
-    "models": features.models,
-    "shapes": features.shapes,
-    "plots": features.drawing,
-    "growth": large.growth,
-    "large": large.papers_sizes,
-    "score": commands.score,
-    "lessons": commands.lessons,
+    "epochs": "epochs:rows",
+    "startup": "commands:startup",
+    "loading": "features:loading",
+    "models": "features:models",
+    "shapes": "features:shapes",
+    "plots": "drawing:rows",
+    "growth": "large:growth",
+    "large": "large:papers_sizes",
+    "score": "commands:score",
+    "lessons": "commands:lessons",
 }
 
 
@@ -35,4 +36,4 @@ if __name__ == "__main__":
         f"Python {platform.python_version()}, torch {torch.__version__}"
     )
     for group in chosen:
-        show(group, GROUPS[group]())
+        show(group, resolve_name(f"benchmarks.{GROUPS[group]}")())

@@ -1,33 +1,41 @@
 """Whole commands, each in a new Python."""
 
+import itertools
 import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pyarrow.csv
 
-from benchmarks.isolation import RSS_UNIT, Row, isolated
+from benchmarks.isolation import Row, isolated
 from gfdnb.data.simulator import simulate_tables
 from gfdnb.runner.sources import lesson_paths
 
-# A child's peak starts from its parent's size, so a small Python starts the command and reports it.
-LAUNCHER = (
-    "import resource, subprocess, sys, time; started = time.perf_counter();"
-    "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-    "print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-)
-
 
 def python(*words: object, cache: str = "") -> Row:
-    command = [sys.executable, "-c", LAUNCHER, sys.executable, *map(str, words)]
+    """The time of a command, and the peak of its processes together, sampled every 20 ms."""
     environment = os.environ | ({"GFDNB_CACHE": cache} if cache else {})
-    seconds, peak = subprocess.check_output(command, env=environment).split()
-    return {"s": float(seconds), "peak GB": int(peak) * RSS_UNIT / 1e9}
+    started, peak = time.perf_counter(), 0
+    command = [sys.executable, *map(str, words)]
+    with psutil.Popen(command, env=environment, stdout=subprocess.DEVNULL) as process:
+        for turn in itertools.count():
+            if process.poll() is not None:
+                break
+            if turn % 10 == 0:
+                with suppress(psutil.Error):  # it has just ended
+                    family = [process, *process.children(recursive=True)]
+                    peak = max(peak, sum(member.memory_info().rss for member in family))
+            time.sleep(0.002)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return {"s": time.perf_counter() - started, "peak GB": peak / 1e9}
 
 
 def startup() -> Iterator[Row]:

@@ -17,6 +17,7 @@ import gfdnb
 from benchmarks.graphs import available
 from benchmarks.isolation import Row, isolated, seconds
 from gfdnb import Graph, layers, ops
+from gfdnb._utils.libraries import NO_DGL
 from gfdnb.literal.comparison import huge_losses
 from gfdnb.models.supervised import Inputs
 
@@ -26,7 +27,7 @@ Timer = Callable[[], float]  # gives the seconds of one epoch
 
 def rows() -> Iterator[Row]:
     if not find_spec("dgl"):
-        yield {"not run": "the literal forms need DGL"}
+        yield {"not run": NO_DGL}
         return
     plans = {"huge": (huge, ["facebook", "amazon"]), "naast": (naast, ["amazon", "tolokers"])}
     for model, (timers_for, names) in plans.items():

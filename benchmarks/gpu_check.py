@@ -13,10 +13,10 @@ import torch
 from torch import Tensor
 
 import gfdnb
-from benchmarks.graphs import PAPERS_SIZES
+from benchmarks.graphs import PAPERS_SIZES, usable
 from benchmarks.large import MODELS, few_steps
 from benchmarks.report import show
-from gfdnb.hardware import resolve_device
+from gfdnb._utils.devices import resolve_device
 from gfdnb.metrics import auroc
 from gfdnb.models.batches import Batch
 from gfdnb.models.naast import Guidance, GuidedInputs
@@ -54,7 +54,7 @@ def agreement(device: str) -> Rows:
 
 
 def whole_fits(device: str, names: list[str]) -> Rows:
-    for name in names:
+    for name in usable(names):
         row, quality = {"model": name}, []
         for label, where in (("CPU", "cpu"), ("device", device)):
             model = gfdnb.detector(name, device=where)

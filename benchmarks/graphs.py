@@ -49,3 +49,14 @@ def available(names: Iterable[str]) -> Iterator[tuple[str, Graph]]:
             yield name, gfdnb.load(name)
         except (OSError, ImportError) as error:
             print(f"Leaving out {name}: {error}", file=sys.stderr)
+
+
+def usable(detectors: Iterable[str]) -> Iterator[str]:
+    """The detectors whose libraries are installed. The others are named on standard error."""
+    for name in detectors:
+        try:
+            gfdnb.detector(name)
+        except ImportError as error:
+            print(f"Leaving out {name}: {error}", file=sys.stderr)
+        else:
+            yield name

@@ -1,28 +1,40 @@
 """Give each case a process of its own, so that its peak memory is its own."""
 
 import multiprocessing
-import resource
 import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from importlib import import_module
 from typing import Any
 
+import psutil
+
 Row = dict[str, Any]
-RSS_UNIT = 1 if sys.platform == "darwin" else 1024  # bytes on macOS, kibibytes on Linux
 
 
 def isolated(case: Callable[..., Row], *arguments: Any) -> Row:
     """The row of ``case(*arguments)``, with the peak of its whole process, input included."""
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["benchmarks.features", "torch._dynamo"])  # import only once
+    can_fork = "forkserver" in multiprocessing.get_all_start_methods()  # Windows cannot
+    context = multiprocessing.get_context("forkserver" if can_fork else "spawn")
+    context.set_forkserver_preload(["benchmarks.large", "torch._dynamo"])  # import only once
     with ProcessPoolExecutor(1, context) as pool:
         return pool.submit(_with_peak, case, *arguments).result()
 
 
 def _with_peak(case: Callable[..., Row], *arguments: Any) -> Row:
-    row = case(*arguments)
-    return row | {"peak GB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * RSS_UNIT / 1e9}
+    import_module("torch._dynamo")  # torch's first optimiser does this; keep it out of timings
+    return case(*arguments) | {"peak GB": peak_gigabytes()}
+
+
+def peak_gigabytes() -> float:
+    """The most memory that this process has held."""
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset / 1e9
+    import resource
+
+    unit = 1 if sys.platform == "darwin" else 1024  # bytes on macOS, kibibytes on Linux
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
 
 
 def seconds(call: Callable[[], object]) -> float:

@@ -1,6 +1,8 @@
 """The `gfdnb` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
 import functools
+import io
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,6 +12,7 @@ from typer.core import TyperCommand
 
 import gfdnb
 from gfdnb.course.commands import capstone, course, mark
+from gfdnb.install import install_dgl
 from gfdnb.runner.runs import CELL_TIMEOUT, run_lessons
 from gfdnb.runner.sources import Source, find_lessons
 from gfdnb.scoring.command import score
@@ -32,7 +35,7 @@ def command(function: Callable[..., None], **options: Any) -> None:
             function(*args, **kwargs)
         except BrokenPipeError:
             raise  # as in `gfdnb run --list | head`; typer ends quietly
-        except (ValueError, OSError, MemoryError) as error:
+        except (ValueError, OSError, MemoryError, ImportError) as error:
             cause = str(error) or "Out of memory."  # Python's own MemoryError has no text
             typer.echo(f"Error: {cause}", err=True)
             raise typer.Exit(2) from None
@@ -53,6 +56,8 @@ def main(
     ] = False,
 ) -> None:
     """Graph fraud detection, lesson by lesson."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a cp1252 console has no α, nor every user's ids
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 class _WithPairs(TyperCommand):
@@ -149,3 +154,4 @@ command(score)
 command(course)
 command(capstone)
 command(mark)
+command(install_dgl)

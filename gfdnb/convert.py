@@ -1,12 +1,12 @@
 """Graphs to and from NetworkX and DGL."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
+from gfdnb._utils.libraries import import_dgl
 from gfdnb.graph import UNKNOWN, Graph
 
 
@@ -81,16 +81,6 @@ def to_dgl(graph: Graph) -> Any:
     result.ndata["feature"] = torch.tensor(graph.features)
     result.ndata["label"] = torch.tensor(graph.labels, dtype=torch.int64)
     return result
-
-
-def import_dgl() -> Any:
-    """DGL, which has no wheel for some platforms and is needed for nothing but its own graphs."""
-    os.environ.setdefault("DGLBACKEND", "pytorch")  # or DGL writes a settings file in the home
-    try:
-        import dgl
-    except ImportError as error:
-        raise ImportError("DGL graphs need DGL: pip install dgl==1.1.3 (Python 3.11).") from error
-    return dgl
 
 
 def label_vector(stored: Any) -> np.ndarray | None:

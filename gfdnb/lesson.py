@@ -19,12 +19,16 @@ import numpy as np
 import pandas as pd
 from IPython.core.getipython import get_ipython
 from IPython.display import Image, Markdown, display
+lazy import ipywidgets
+lazy import torch
 
 import gfdnb
 from gfdnb.graph import Graph
 from gfdnb.runner import OUTPUT_VARIABLE, RECORD
 from gfdnb.runner.parameters import assign, read_parameters, target_of, unknown
 from gfdnb.runner.sources import Source, lesson_paths
+lazy from gfdnb._utils.devices import resolve_device
+lazy from gfdnb.runner.execution import WIDGET_NOTE
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "torch", "scikit-learn", "matplotlib")
 _CODE_OR_TAG = re.compile(r"(?<!\\)(`[^`\n]*`)|(?<!\\)<(?=[A-Za-z/!?])")
@@ -49,12 +53,8 @@ def interact(function: Callable[..., Any], **controls: Any) -> None:
     """
     kernel = getattr(get_ipython(), "kernel", None)
     if kernel and kernel.get_parent()["content"].get("allow_stdin"):
-        import ipywidgets
-
         ipywidgets.interact(function, **controls)
     else:
-        from gfdnb.runner.execution import WIDGET_NOTE
-
         say(WIDGET_NOTE)
 
 
@@ -180,17 +180,14 @@ def _checked_parameters(name: str, namespace: Mapping[str, Any]) -> dict[str, An
 def _seed(seed: int) -> None:
     random.seed(seed)
     np.random.seed(seed)
-    if torch := sys.modules.get("torch"):
+    if "torch" in sys.modules:
         torch.manual_seed(seed)
 
 
 def _device_used(device: str) -> str:
     if device == "cpu":
         return device
-    import torch
-
-    if device == "auto":
-        device = "cuda" if torch.cuda.is_available() else "cpu"
+    device = str(resolve_device(device))
     return f"{device} ({torch.cuda.get_device_name(device)})" if "cuda" in device else device
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import psutil
 import torch
 
-from gfdnb.hardware import resolve_device
+from gfdnb._utils.devices import resolve_device
 
 
 class Cost(NamedTuple):

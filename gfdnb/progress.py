@@ -4,11 +4,8 @@ import multiprocessing
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sized
-from typing import TypeVar
 
 from tqdm import tqdm
-
-Item = TypeVar("Item")
 
 
 def progress_wanted() -> bool:
@@ -19,7 +16,7 @@ def progress_wanted() -> bool:
     return "JPY_SESSION_NAME" in os.environ or sys.stderr.isatty()
 
 
-def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
+def progress[Item](items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
     """Iterate over `items`, with a bar if that takes more than a second."""
     if not progress_wanted():
         yield from items

@@ -1,12 +1,17 @@
 """The benchmarks measure the right thing. Nothing here depends on how long anything takes."""
 
+import sys
 import time
+from importlib import import_module, reload
+from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 
 import gfdnb
 from benchmarks import epochs, gpu_check
+from benchmarks.graphs import usable
 from gfdnb.profiling import measure
 
 
@@ -35,3 +40,22 @@ def test_measure_sees_memory_that_the_call_gives_back():
         return held.sum()
 
     assert measure(hold).gigabytes > measure(lambda: None).gigabytes + 0.3
+
+
+def test_the_benchmarks_run_without_the_resource_module_of_unix(monkeypatch):
+    monkeypatch.setitem(sys.modules, "resource", None)
+    isolation, commands = (
+        reload(import_module(f"benchmarks.{m}")) for m in ("isolation", "commands")
+    )
+    holding = "import time; held = b'x' * 300_000_000; time.sleep(0.5)"
+    assert 0.3 < commands.python("-c", holding)["peak GB"] < 0.4
+    monkeypatch.setattr(sys, "platform", "win32")
+    monkeypatch.setattr(psutil.Process, "memory_info", lambda _: SimpleNamespace(peak_wset=2e9))
+    assert isolation.peak_gigabytes() == 2
+
+
+def test_a_detector_whose_library_is_missing_is_left_out_and_named(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "xgboost", None)
+    monkeypatch.delitem(sys.modules, "gfdnb.models.baselines.trees", raising=False)
+    assert list(usable(["xgboost", "huge"])) == ["huge"]
+    assert "Leaving out xgboost" in capsys.readouterr().err

@@ -82,7 +82,7 @@ def test_dgl_errors_name_the_cause():
 
 def test_without_dgl_the_error_says_how_to_get_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "dgl", None)
-    with pytest.raises(ImportError, match="pip install dgl"):
+    with pytest.raises(ImportError, match="gfdnb install-dgl"):
         TOY.to_dgl()
 
 

@@ -5,10 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 import gfdnb
 from gfdnb import experiments
-from gfdnb.experiments import code_version, store, sweep, workers
+from gfdnb.experiments import code_version, runs, store, sweep, workers
 
 GRAPH = gfdnb.simulate(300)
 MODELS = experiments.grid(gfdnb.HUGE(epochs=2, hidden=8), alpha=[0, 1])
@@ -126,6 +127,24 @@ def test_workers_give_the_serial_results(where, tmp_path, monkeypatch):
         results = sweep(MODELS, GRAPH, [0, 1], jobs=2)
     assert not results.cached.any()
     assert np.array_equal(scores(results), serial)
+
+
+def test_a_run_is_kept_under_the_device_and_code_of_the_worker_that_trained_it(monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    options = {"n_workers": 1, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(host="127.0.0.1", **options) as cluster:
+        for name, mine in (("resolve_device", torch.device("cuda")), ("code_version", "newer")):
+            with monkeypatch.context() as patch:  # this process alone, and not the worker
+                patch.setattr(runs, name, lambda _, mine=mine: mine)
+                remote = sweep("halo", GRAPH, [0], cluster=cluster.scheduler_address)
+                assert not sweep("halo", GRAPH, [0]).cached[0]
+    assert remote.cached[0] and remote.device[0] == "cpu"
+    assert sweep("halo", GRAPH, [0], device="cpu").key[0] == remote.key[0]
+
+
+def test_equal_runs_are_trained_once():
+    results = sweep("halo", GRAPH, [0], train=[0.2, 0.4])
+    assert results.key.nunique() == results.fit_seconds.nunique() == 1
 
 
 def test_tuning_sees_no_test_score():

@@ -13,6 +13,7 @@ import pandas as pd
 
 from gfdnb.data.simulator import simulate, simulate_tables
 from gfdnb.paths import atomic_write
+lazy from gfdnb.models.controls import Halo
 
 BRIEF = """# Capstone: find the fraud
 
@@ -106,8 +107,6 @@ def _settings(path: Path, options: dict) -> Settings:
 
 def _world(student: str, settings: Settings) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """The student's accounts and payments, and the truth about each account."""
-    from gfdnb.models.controls import Halo
-
     seed = int.from_bytes(hashlib.sha256(f"{settings.seed} {student}".encode()).digest()[:8])
     accounts, payments = simulate_tables(settings.accounts, seed=seed)
     # The name tells whose hand-in it is; the letter stops a spreadsheet reading a date or a number.

@@ -6,6 +6,9 @@ from typing import Annotated
 import typer
 
 from gfdnb.runner.sources import find_lessons
+lazy from gfdnb.course.capstone import deal
+lazy from gfdnb.course.kit import build_course
+lazy from gfdnb.course.marking import mark_all, save_marks
 
 
 def course(
@@ -28,8 +31,6 @@ def course(
     ] = False,
 ) -> None:
     """Build student copies, instructor copies and an offline book."""
-    from gfdnb.course.kit import build_course
-
     build_course(find_lessons(lessons or ()), out, run, solutions, overwrite, typer.echo)
 
 
@@ -53,8 +54,6 @@ def capstone(
     ] = None,
 ) -> None:
     """Give each student a simulated payment network of their own."""
-    from gfdnb.course.capstone import deal
-
     new = deal(students, out, seed=seed, accounts=accounts, reviewed=reviewed)
     for student in students:
         typer.echo(f"{'Wrote' if student in new else 'Kept'} {out / 'students' / student}")
@@ -78,8 +77,6 @@ def mark(
     ] = None,
 ) -> None:
     """Score the alert lists that students hand in for the capstone."""
-    from gfdnb.course.marking import mark_all, save_marks
-
     marks, faults = mark_all(folder, handins, encoding)
     if len(marks):
         typer.echo(marks.to_string(index=False, float_format="{:.3f}".format, na_rep="-"))

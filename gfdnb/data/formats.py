@@ -12,6 +12,7 @@ import scipy.io
 import scipy.sparse as sp
 
 from gfdnb import convert
+from gfdnb._utils.libraries import import_dgl
 from gfdnb.graph import FRAUD, Graph
 
 MAX_UNZIPPED_BYTES = 16 * 2**30
@@ -23,7 +24,7 @@ def read_graph(path: Path) -> Graph:
     """Read a graph file. Whatever is wrong with its content becomes a ValueError that names it."""
     try:
         return READERS.get(path.suffix.lower(), _read_dgl)(path)
-    except (ImportError, PermissionError):
+    except (ImportError, PermissionError, MemoryError):
         raise
     except Exception as error:  # on a damaged file, each library fails in many ways of its own
         cause = str(error).partition("\n")[0] or type(error).__name__
@@ -88,7 +89,7 @@ def _read_dgl(path: Path) -> Graph:
                 f"it is neither a DGL binary nor named as one of {', '.join(READERS)}. "
                 "For tables of accounts and payments, use `gfdnb score`."
             )
-    graphs, _ = convert.import_dgl().load_graphs(str(path), [0])
+    graphs, _ = import_dgl().load_graphs(str(path), [0])
     return convert.from_dgl(graphs[0])
 
 

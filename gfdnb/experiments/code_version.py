@@ -11,7 +11,7 @@ import psutil
 
 PACKAGE = Path(__file__).parents[1]
 LIBRARIES = ("numpy", "scipy", "sklearn", "torch", "xgboost")
-NO_EFFECT_ON_SCORES = {"gfdnb.convert", "gfdnb.hardware", "gfdnb.models.saving", "gfdnb.progress"}
+NO_EFFECT_ON_SCORES = {"gfdnb.convert", "gfdnb.models.saving", "gfdnb.progress"}
 
 
 def code_version(model_class: type) -> str:

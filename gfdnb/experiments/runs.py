@@ -10,6 +10,8 @@ import torch
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
+from gfdnb._utils.devices import resolve_device
+from gfdnb.experiments.code_version import code_version
 from gfdnb.graph import Graph
 from gfdnb.models.base import Detector
 from gfdnb.splits import Split
@@ -26,17 +28,23 @@ class Run:
     embeddings: bool
 
 
-def execute(key: str, run: Run) -> tuple[str, Outcome | str]:
-    """The run's key, with its arrays or else the traceback of its failure."""
+def trainer_of(model: Detector) -> str:
+    """The device, the code and the libraries with which this process would train `model`."""
+    device = resolve_device("auto").type if model.device == "auto" else model.device
+    return f"{device} {code_version(type(model))}"
+
+
+def execute(number: int, run: Run) -> tuple[int, Outcome | str]:
+    """The run's number, with its arrays or else the traceback of its failure."""
     import_module("torch._dynamo")  # torch's first optimiser does this; keep it out of the timing
     threads_before = torch.get_num_threads()
     try:
         # Sums are split by thread, so a fixed count gives the same digits wherever a run lands.
         with threadpool_limits(run.threads):
             torch.set_num_threads(run.threads)
-            return key, _fit_and_score(run)
+            return number, _fit_and_score(run)
     except Exception:
-        return key, traceback.format_exc()
+        return number, traceback.format_exc()
     finally:
         torch.set_num_threads(threads_before)
 
@@ -51,6 +59,7 @@ def _fit_and_score(run: Run) -> Outcome:
         "fit_seconds": fit_seconds,
         "cpu_seconds": time.process_time() - cpu_started,
         "device": str(model.device_),
+        "trainer": trainer_of(run.model),  # a cluster's worker may differ from the caller
     }
     if run.embeddings:
         outcome |= {f"embeddings/{k}": v for k, v in model.embeddings(run.graph).items()}

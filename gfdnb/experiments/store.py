@@ -5,22 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
-from gfdnb.experiments.code_version import code_version
 from gfdnb.experiments.runs import Outcome, Run
-from gfdnb.hardware import resolve_device
 from gfdnb.paths import atomic_write, cache_dir
 
 ALWAYS_STORED = ("scores", "threshold", "fit_seconds", "cpu_seconds", "device")
 
 
-def key_of(run: Run) -> str:
-    """A checksum of the graph, the split, the settings (the seed is one) and the code."""
-    settings = run.model.get_params()
-    if settings["device"] == "auto":
-        settings["device"] = resolve_device("auto").type
+def key_of(run: Run, trainer: str) -> str:
+    """A checksum of the graph, the split, the settings (the seed is one) and the `trainer_of`."""
+    settings = run.model.get_params() | {"device": None}
     written = sorted((name, _canonical(value)) for name, value in settings.items())
-    model_class = type(run.model)
-    parts = (model_class.__name__, code_version(model_class), written, run.threads)
+    parts = (type(run.model).__name__, trainer, written, run.threads)
     digest = hashlib.sha256(repr((parts, run.graph.fingerprint)).encode())
     if run.split is not None:
         for nodes in (run.split.train, run.split.val):

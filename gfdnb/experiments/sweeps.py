@@ -11,9 +11,8 @@ from sklearn.base import clone
 
 from gfdnb import metrics, splits
 from gfdnb.data.loading import load
-from gfdnb.experiments import store
+from gfdnb.experiments import store, workers
 from gfdnb.experiments.runs import Outcome, Run
-from gfdnb.experiments.workers import carry_out
 from gfdnb.graph import Graph
 from gfdnb.models.base import Detector
 from gfdnb.models.registry import detector, name_of
@@ -74,34 +73,25 @@ def sweep(
     if embeddings and not all(hasattr(model, "embeddings") for model in named_models.values()):
         raise ValueError("Only models with an embeddings method, such as HUGE, can store them.")
 
-    plan, runs = [], {}
+    plan = []
     for (graph_name, graph), share, seed in product(named_graphs.items(), shares, list(seeds)):
         split = None if share is None else splits.split(graph, share, seed)
         for model_name, model in named_models.items():
             seeded = clone(model).set_params(seed=seed, device=device or model.device)
             run = Run(seeded, graph, split if model.supervised else None, threads, embeddings)
-            key = store.key_of(run)
-            runs[key] = run
             row = {"model": model_name, "graph": graph_name, "seed": seed, "train": share}
-            plan.append((row, split, key))
+            plan.append((row, split, run))
     if not plan:
         raise ValueError("A sweep needs at least one model, one graph and one seed.")
 
-    missing = {key: run for key, run in runs.items() if store.read(key, embeddings) is None}
-    errors = {}
-    for key, outcome in progress(carry_out(missing, jobs, cluster), "runs", len(missing)):
-        if isinstance(outcome, str):
-            errors[key] = outcome
-        else:
-            store.write(key, outcome)
-
+    with workers.connected(cluster) as client:
+        statuses = _find_or_train([run for _, _, run in plan], jobs, client)
     varied, rows = _varied_settings(named_models), []
-    for row, split, key in plan:
-        judged = {} if key in errors else _judge(runs[key].graph, split, _stored(key), budget)
-        status = {"cached": key not in missing, "key": key, "error": errors.get(key, "")}
+    for (row, split, run), status in zip(plan, statuses, strict=True):
+        judged = {} if status["error"] else _judge(run.graph, split, _stored(status["key"]), budget)
         rows.append(row | varied[str(row["model"])] | judged | status)
     results = pd.DataFrame(rows).drop(columns=["train"] if train is None else [])
-    if errors and not keep_going:
+    if (results.error != "").any() and not keep_going:
         raise SweepError(results)
     return results
 
@@ -143,6 +133,30 @@ def embeddings_of(key: str) -> dict[str, np.ndarray]:
     """The embeddings of a run from ``sweep(..., embeddings=True)``, by branch."""
     stored = _stored(key, embeddings=True)
     return {name.partition("/")[2]: stored[name] for name in stored if "/" in name}
+
+
+def _find_or_train(runs: list[Run], jobs: int | None, client: Any) -> list[dict[str, Any]]:
+    """Bring each run into the cache. Gives its `key`, whether it was `cached`, and any `error`."""
+    kinds = {(type(run.model), run.model.device): run.model for run in runs}
+    known = {kind: workers.trainers(model, client) for kind, model in kinds.items()}
+    by_job: dict[Any, dict[str, Any]] = {}  # equal runs share one status, and are trained once
+    statuses, missing = [], {}
+    for number, run in enumerate(runs):
+        keys = [store.key_of(run, trainer) for trainer in known[type(run.model), run.model.device]]
+        job = tuple(keys) or number
+        if job not in by_job:
+            key = next((key for key in keys if store.read(key, run.embeddings)), "")
+            by_job[job] = {"cached": bool(key), "key": key, "error": ""}
+            if not key:
+                missing[number] = run
+        statuses.append(by_job[job])
+    for number, outcome in progress(workers.carry_out(missing, jobs, client), "runs", len(missing)):
+        if isinstance(outcome, str):
+            statuses[number]["error"] = outcome
+        else:
+            statuses[number]["key"] = store.key_of(runs[number], outcome["trainer"].item())
+            store.write(statuses[number]["key"], outcome)
+    return statuses
 
 
 def _stored(key: str, embeddings: bool = False) -> Outcome:

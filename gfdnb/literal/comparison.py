@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gfdnb.convert import import_dgl
+from gfdnb._utils.libraries import import_dgl
 from gfdnb.graph import Graph
 from gfdnb.heterophily import halo
 from gfdnb.models.batches import Batch

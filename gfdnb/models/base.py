@@ -17,8 +17,9 @@ import torch
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
+from gfdnb._utils import memory
+from gfdnb._utils.devices import resolve_device, seeded
 from gfdnb.graph import Graph
-from gfdnb.hardware import resolve_device
 from gfdnb.splits import Split, visible_labels
 
 POSITIVE_SETTINGS = ("lr", "hidden", "layers", "batch_size", "max_neighbors", "patience", "rounds")
@@ -48,7 +49,7 @@ class Detector(BaseEstimator):
                 *(np.asarray(part) for part in (split.train, split.val, split.test))
             )
             labels = visible_labels(graph, self.split_)
-        with self._seeded(), torch.enable_grad():
+        with self._running(graph), torch.enable_grad():
             self._fit(graph.with_labels(labels))
         self.n_features_in_ = graph.n_features
         return self
@@ -86,14 +87,13 @@ class Detector(BaseEstimator):
                 f"The model was fitted on {self.n_features_in_} features, "
                 f"but {graph.name} has {graph.n_features}."
             )
-        with self._seeded(), torch.no_grad():
+        with self._running(graph), torch.no_grad():
             yield graph.with_labels(None)
 
     @contextmanager
-    def _seeded(self) -> Iterator[None]:
-        """Seed torch for the block, and give the caller's random state back after it."""
-        with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
-            torch.manual_seed(self.seed)
+    def _running(self, graph: Graph) -> Iterator[None]:
+        job, advice = f"{type(self).__name__} on {graph.name}", "Use a smaller model or graph."
+        with seeded(self.seed, self.device_), memory.refusing(job, advice):
             yield
 
     def _check_settings(self) -> None:

@@ -17,8 +17,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from gfdnb import ops
+from gfdnb._utils.devices import free_memory, require_memory
 from gfdnb.graph import Graph
-from gfdnb.hardware import free_memory, require_memory
 from gfdnb.heterophily import fill_isolated, node_heterophily
 from gfdnb.layers import Dense, Features
 from gfdnb.models.base import Detector

@@ -5,8 +5,11 @@ from typing import Any
 import numpy as np
 import torch
 import torch.nn.functional as F
-import xgboost
 from torch import Tensor, nn
+
+from gfdnb._utils.libraries import import_xgboost
+
+xgboost = import_xgboost()
 
 BOOSTING_ROUNDS, FOREST_TREES, NETWORK_STEPS = 150, 40, 60
 
@@ -30,7 +33,7 @@ def fit_trees(x: np.ndarray, y: np.ndarray, rate: float, seed: int) -> list[np.n
     ]
 
 
-def open_trees(stored: np.ndarray) -> xgboost.Booster:
+def open_trees(stored: np.ndarray) -> Any:
     booster = xgboost.Booster(model_file=bytearray(stored))
     booster.set_param({"nthread": torch.get_num_threads()})
     return booster

@@ -15,7 +15,7 @@ from safetensors.numpy import save
 from sklearn.exceptions import NotFittedError
 
 import gfdnb
-from gfdnb.hardware import resolve_device
+from gfdnb._utils.devices import resolve_device
 from gfdnb.models.base import Detector
 from gfdnb.models.registry import detector, name_of
 from gfdnb.paths import atomic_write

@@ -14,7 +14,6 @@ import pandas as pd
 import torch
 from scipy.special import expit, logit
 from torch import Tensor, nn
-from xgboost import DMatrix
 
 from gfdnb import curves
 from gfdnb.graph import FRAUD, NORMAL, Graph
@@ -145,7 +144,7 @@ class Stacked(Classifier):
 
     def _contributions(self, fold: int, x: np.ndarray) -> list[np.ndarray]:
         """Each learner's logit, shared among the columns: along tree paths, or by gradient."""
-        rows = DMatrix(x, nthread=torch.get_num_threads())
+        rows = learners.xgboost.DMatrix(x, nthread=torch.get_num_threads())
         boosted, forest = (
             learners.open_trees(trees).predict(rows, pred_contribs=True, approx_contribs=True)
             for trees in self.trees_[fold]

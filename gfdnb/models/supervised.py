@@ -12,8 +12,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from gfdnb import curves, ops
+from gfdnb._utils.devices import require_memory
 from gfdnb.graph import Graph
-from gfdnb.hardware import require_memory
 from gfdnb.models.base import Classifier
 from gfdnb.progress import progress
 from gfdnb.scaling import make_scaler

@@ -134,5 +134,5 @@ def _literal(value: Any) -> Any:
         return int(value)  # Python's own syntax refuses 007
     try:
         return ast.literal_eval(value)
-    except (ValueError, SyntaxError, TypeError):
+    except ValueError, SyntaxError, TypeError:
         return value

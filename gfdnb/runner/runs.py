@@ -12,10 +12,13 @@ from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any
 
+lazy import nbformat
+
 from gfdnb.paths import atomic_write
 from gfdnb.runner import RECORD
 from gfdnb.runner.parameters import assign, target_of, unknown
 from gfdnb.runner.sources import Source
+lazy from gfdnb.runner.execution import execute
 
 PROFILES = ("demo", "paper")
 CELL_TIMEOUT = 4 * 3600
@@ -130,10 +133,6 @@ def _check_place(source: Source, profile: str, out: Path, overwrite: bool) -> No
 def _run_one(
     source: Source, profile: str, values: dict[str, Any], out: Path, timeout: int, jobs: int
 ) -> Record:
-    import nbformat
-
-    from gfdnb.runner.execution import execute
-
     started, clock = datetime.now(UTC), time.perf_counter()
     defaults = {name: parameter.default for name, parameter in source.parameters.items()}
     # An interrupted lesson must leave the results of an earlier run as they were.

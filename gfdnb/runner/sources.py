@@ -21,7 +21,7 @@ class Source:
     profiles: dict[str, dict[str, Any]]
 
     @classmethod
-    def read(cls, path: Path) -> "Source":
+    def read(cls, path: Path) -> Source:
         try:
             notebook = json.loads(path.read_bytes())
             cells = notebook["cells"]

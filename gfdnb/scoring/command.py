@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
+lazy from gfdnb.scoring.pipeline import score_tables
+
 
 def _option(metavar: str, text: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=text, show_default=False)
@@ -77,12 +79,7 @@ def score(
             f"Give the accounts and the payments, not {len(tables)} tables: "
             f"{', '.join(map(str, tables))}. To name several columns, repeat the option."
         )
-    from gfdnb.scoring.pipeline import score_tables
-
-    try:
-        result = score_tables(tables[0], tables[1] if len(tables) == 2 else None, **options)
-    except MemoryError as error:  # a refusal with advice, which needs no traceback
-        raise ValueError(str(error) or "The tables do not fit in this machine's memory.") from None
+    result = score_tables(tables[0], tables[1] if len(tables) == 2 else None, **options)
     typer.echo(result.report)
     for path in filter(None, (out, report, save)):
         typer.echo(f"Wrote {path}")

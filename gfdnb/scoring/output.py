@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
+lazy from openpyxl import Workbook
+lazy from openpyxl.cell import WriteOnlyCell
 
 from gfdnb.data.tables.table import printable
 
@@ -56,9 +58,6 @@ def _inert(cells: pd.Series) -> pd.Series:
 
 def _write_sheet(alerts: pd.DataFrame, path: Path) -> None:
     """Text goes into text cells, where 0123 keeps its zero and =1+1 is no formula."""
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-
     book = Workbook(write_only=True)
     sheet = book.create_sheet("alerts")
 

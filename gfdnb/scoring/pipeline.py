@@ -5,10 +5,12 @@ from dataclasses import asdict, replace
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from gfdnb._utils import memory
+from gfdnb.data.tables import limits
 from gfdnb.data.tables.files import Source
 from gfdnb.data.tables.labels import Coding
 from gfdnb.data.tables.network import read_network
@@ -17,16 +19,19 @@ from gfdnb.data.tables.table import Spelling, key, listed
 from gfdnb.models.registry import name_of
 from gfdnb.scoring import output
 
-if TYPE_CHECKING:
-    from gfdnb.models.base import Detector
-    from gfdnb.scoring.result import File, Scored
+# These bring torch, so a mistake in the tables is reported without waiting for it.
+lazy from gfdnb.models.base import Detector
+lazy from gfdnb.models.saving import load_model
+lazy from gfdnb.scoring.fitting import Fit, choose_detector, fit_detector
+lazy from gfdnb.scoring.result import File, Scored, assemble
 
 DETECTORS = ("fused", "stacked", "huge", "naast")
 TABLES_VERSION = 1  # raise it when a table would become other features than it did before
 DEFAULT_SHARE = 0.01  # of the accounts reach a label-free threshold, unless a budget is given
-Several = str | float | Iterable[str | float] | None
+type Several = str | float | Iterable[str | float] | None
 
 
+@memory.refusing("Scoring these tables", limits.ADVICE)
 def score_tables(
     nodes: Source | None = None,
     edges: Source | None = None,
@@ -49,13 +54,13 @@ def score_tables(
     encoding: str | None = None,
     detector: str | None = None,
     budget: int | None = None,
-    model: "File | Detector | None" = None,
-    out: "File | None" = None,
-    report: "File | None" = None,
-    save: "File | None" = None,
+    model: File | Detector | None = None,
+    out: File | None = None,
+    report: File | None = None,
+    save: File | None = None,
     seed: int = 0,
     device: str = "auto",
-) -> "Scored":
+) -> Scored:
     """Rank the accounts in a user's own tables, most suspicious first, each with a reason.
 
     The keywords are the options of `gfdnb score`; docs/your-data.md describes each.
@@ -104,10 +109,6 @@ def score_tables(
     if out:
         output.check_format(Path(out), graph.n_nodes)
 
-    # Only now is torch needed, so a mistake in the tables is reported without waiting for it.
-    from gfdnb.scoring.fitting import Fit, choose_detector, fit_detector
-    from gfdnb.scoring.result import assemble
-
     if fitted is None:
         name, notes = choose_detector(detector, graph.labels)
         network.notes += notes
@@ -141,9 +142,7 @@ def _overlaid(saved: Any, given: Any) -> Any:
     return replace(saved, **{name: value for name, value in asdict(given).items() if value})
 
 
-def _open_model(model: "File | Detector", device: str) -> tuple[Any, Schema]:
-    from gfdnb.models.saving import load_model
-
+def _open_model(model: File | Detector, device: str) -> tuple[Any, Schema]:
     is_file = isinstance(model, str | PathLike)
     name = str(model) if is_file else "This model"
     fitted = load_model(Path(model), device) if isinstance(model, str | PathLike) else model

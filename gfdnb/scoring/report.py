@@ -3,7 +3,6 @@
 import textwrap
 from dataclasses import dataclass
 from html import escape
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -31,7 +30,7 @@ STYLE = (
     ".gfdnb-report th, .gfdnb-report td { border-bottom: 1px solid #ccc; padding: .3em .8em;"
     " text-align: left !important; vertical-align: top; max-width: none }"
 )
-Block: TypeAlias = str | pd.DataFrame
+type Block = str | pd.DataFrame
 
 
 @dataclass(repr=False)
@@ -152,7 +151,7 @@ def _aligned(table: pd.DataFrame) -> str:
     rows = [list(table.columns), *table.to_numpy().tolist()]
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
     return "\n".join(
-        "  " + "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])
+        "  " + "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:], strict=True)])
         for first, *rest in rows
     )
 

@@ -45,7 +45,7 @@ class Column:
     @classmethod
     def learn(
         cls, name: str, kind: str, values: pd.Series, derived: bool = False, flag: bool = False
-    ) -> "Column":
+    ) -> Column:
         flag = flag and bool(values.isna().any())
         if kind != "category":
             fill = float(values.median()) if values.notna().any() else 0.0

@@ -11,7 +11,7 @@ from itertools import islice
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeAlias
+from typing import Any
 
 import charset_normalizer
 import duckdb
@@ -24,7 +24,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 from gfdnb.data.tables import limits
 from gfdnb.data.tables.table import Spelling, Table, find, key, printable, quoted
 
-Source: TypeAlias = str | PathLike[str] | pd.DataFrame
+type Source = str | PathLike[str] | pd.DataFrame
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 HEADER_ROWS = 100  # how far down the header may be
 # Only the separator is left open: a guessed comment sign or quote would swallow ids such as #12.
@@ -155,6 +155,8 @@ def _read_text(
             chosen = choose(names)
             cells = pa.table(rows.select(", ".join(f"#{place + 1}" for place in chosen.values())))
             rejects = db.sql("SELECT line, csv_line, error_message FROM reject_errors").fetchall()
+        except duckdb.OutOfMemoryException:
+            raise MemoryError from None
         except duckdb.Error as error:
             cause = str(error).splitlines()[0].replace(str(copy), str(path))
             raise ValueError(
@@ -226,7 +228,7 @@ def _from_cells(cells: Any) -> Any:
             return pa.array(map(_as_text, cells), pa.large_string())
     try:
         return pa.array(cells, from_pandas=True)
-    except (pa.ArrowException, OverflowError):
+    except pa.ArrowException, OverflowError:
         return pa.array(map(_as_text, cells), pa.large_string())
 
 

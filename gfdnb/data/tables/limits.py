@@ -1,11 +1,12 @@
 """How large a job may be. Each limit is checked as soon as the size is known."""
 
-import psutil
+from gfdnb._utils import memory
 
 MAX_ACCOUNTS = 20_000_000
 MAX_PAYMENTS = 200_000_000
 MAX_FEATURES = 2_000
 MAX_FILE_BYTES = 20 * 10**9
+ADVICE = "Score a shorter period or fewer columns at a time, or use a larger machine."
 
 
 def require_at_most(size: int, limit: int, unit: str, table: str) -> None:
@@ -17,9 +18,4 @@ def require_at_most(size: int, limit: int, unit: str, table: str) -> None:
 
 
 def require_free(needed: float, job: str) -> None:
-    free = psutil.virtual_memory().available
-    if needed > free:
-        raise MemoryError(
-            f"{job} needs about {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free. "
-            "Score a shorter period or fewer columns at a time, or use a larger machine."
-        )
+    memory.require(needed, job, ADVICE)

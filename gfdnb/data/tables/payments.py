@@ -22,7 +22,7 @@ class Clock:
     window: float
 
     @classmethod
-    def learn(cls, times: np.ndarray, is_date: bool) -> "Clock":
+    def learn(cls, times: np.ndarray, is_date: bool) -> Clock:
         """A burst's window is the round length nearest to a hundredth of the period."""
         first, last = np.nanpercentile(times, [1, 99])
         wanted = (last - first) / 100 or 1.0

@@ -47,7 +47,7 @@ class Schema:
         return saved
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "Schema":
+    def from_json(cls, saved: dict[str, Any]) -> Schema:
         return cls(
             Roles(**saved["roles"]),
             Spelling(**saved["spelling"]),

@@ -13,8 +13,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from gfdnb import ops
+from gfdnb._utils.devices import require_memory
 from gfdnb.graph import Graph
-from gfdnb.hardware import require_memory
 from gfdnb.models.supervised import Inputs, NeuralClassifier, Stack
 
 AGGREGATORS = ("pool", "mean")

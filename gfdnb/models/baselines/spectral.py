@@ -196,9 +196,11 @@ class AMNet(NeuralClassifier):
     def _loss(self, logits: Tensor, data: AttendedInputs, target: Target) -> Tensor:
         for_normal, for_fraud = data.attention[:, target.nodes]
         lean = for_fraud - for_normal
-        # The filters start equal, so every lean is 0. There clamp has a gradient and ReLU has none.
-        wrong_lean = torch.where(target.labels == 1, -lean, lean).clamp(min=0)
-        margin = 2 * target.weights @ wrong_lean  # the mean over frauds plus the mean over normals
+        wrong_lean = torch.where(target.labels == 1, -lean, lean)
+        # max(0, x), with a slope at 0. The filters start equal, so every lean is 0, and with ReLU
+        # or clamp nothing would part them.
+        hinge = wrong_lean * (wrong_lean >= 0)
+        margin = 2 * target.weights @ hinge  # the mean over frauds plus the mean over normals
         cross_entropy = F.binary_cross_entropy_with_logits(logits[target.nodes], target.labels)
         return cross_entropy + self.beta * margin
 

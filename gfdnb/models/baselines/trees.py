@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-import xgboost
 from scipy.special import expit
 
 from gfdnb import curves, ops
+from gfdnb._utils.libraries import import_xgboost
 from gfdnb.graph import FRAUD, Graph
 from gfdnb.models.base import Classifier
+
+xgboost = import_xgboost()
 
 
 def neighborhood_features(graph: Graph, hops: int) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""What any program needs: devices, memory, files, progress bars and messages."""

@@ -67,6 +67,40 @@ def test_code_counts_in_the_key_and_comments_do_not(tmp_path, monkeypatch):
     assert versions[0] == versions[1] != versions[2]
 
 
+@pytest.mark.parametrize(
+    ("statement", "counted"),
+    [
+        ("from gfdnb import kit", {"kit/__init__.py", "kit/inner.py"}),
+        ("import gfdnb.kit.other", {"kit/__init__.py", "kit/inner.py", "kit/other.py"}),
+        ("from ..kit import helper", {"kit/__init__.py", "kit/inner.py"}),
+        ("from gfdnb import shortcut", {"kit/__init__.py", "kit/inner.py", "kit/other.py"}),
+        ("import os", set()),
+    ],
+)
+def test_code_in_and_behind_a_packages_init_counts(tmp_path, monkeypatch, statement, counted):
+    files = {
+        "__init__.py": "",
+        "__init__.pyi": "from .kit.other import shortcut",
+        "experiments/runs.py": "",
+        "models/mine.py": statement,
+        "kit/__init__.py": "from .inner import helper",
+        "kit/inner.py": "",
+        "kit/other.py": "",
+    }
+    monkeypatch.setattr(code_version, "PACKAGE", tmp_path)
+
+    def version_after_editing(edited):
+        code_version._read.cache_clear()
+        for name, code in files.items():
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).write_text(code + "\nCHANGED = 1" * (name == edited))
+            os.utime(tmp_path / name, (0, 0))
+        return code_version.code_version(type("Mine", (), {"__module__": "gfdnb.models.mine"}))
+
+    kit, unedited = [name for name in files if "kit" in name], version_after_editing(None)
+    assert {name for name in kit if version_after_editing(name) != unedited} == counted
+
+
 def test_a_damaged_entry_is_recomputed():
     first = sweep(MODELS, GRAPH, [0])
     expected, path = scores(first), store.path_of(first.key[0])

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 import gfdnb
-from gfdnb import hardware, metrics
+from gfdnb import metrics
+from gfdnb._utils import devices
 from gfdnb.models import huge
 from gfdnb.models.batches import Batch, mini_batches, sample_neighbors
 from gfdnb.models.ranking import pairwise_ranking_loss, rank_balance
@@ -102,7 +103,7 @@ def test_max_steps_stops_within_an_epoch():
 
 def test_a_job_that_cannot_fit_is_refused_with_the_setting_that_would(monkeypatch):
     for free, advice in ((200_000, "batch_size=8192"), (40_000, "hidden=9")):
-        for module in (hardware, huge):
+        for module in (devices, huge):
             monkeypatch.setattr(module, "free_memory", lambda device, free=free: free)
         with pytest.raises(MemoryError, match=f"needs about .* {advice}"):
             gfdnb.HUGE().fit(GRAPH)

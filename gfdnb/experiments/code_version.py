@@ -5,13 +5,14 @@ import hashlib
 import uuid
 from functools import cache
 from importlib.metadata import packages_distributions, version
+from importlib.util import resolve_name
 from pathlib import Path
 
 import psutil
 
 PACKAGE = Path(__file__).parents[1]
 LIBRARIES = ("numpy", "scipy", "sklearn", "torch", "xgboost")
-NO_EFFECT_ON_SCORES = {"gfdnb.convert", "gfdnb.models.saving", "gfdnb.progress"}
+NO_EFFECT_ON_SCORES = ("gfdnb.convert", "gfdnb.experiments", "gfdnb.models.saving", "gfdnb.progress")
 
 
 def code_version(model_class: type) -> str:
@@ -22,26 +23,40 @@ def code_version(model_class: type) -> str:
     """
     if not model_class.__module__.startswith("gfdnb."):
         return uuid.uuid4().hex
-    digests: dict[str, str] = {}
-    waiting = {model_class.__module__, "gfdnb.experiments.runs"}
+    digests: dict[Path, str] = {}
+    waiting = [*_files_behind(model_class.__module__), PACKAGE / "experiments" / "runs.py"]
     while waiting:
-        module = waiting.pop()
-        path = PACKAGE.joinpath(*module.split(".")[1:]).with_suffix(".py")
-        if module.startswith("gfdnb.") and path.is_file():
-            digests[module], imports = _read(path, path.stat().st_mtime)
-            waiting |= imports - digests.keys() - NO_EFFECT_ON_SCORES
-    return hashlib.sha256(repr((sorted(digests.items()), _library_versions())).encode()).hexdigest()
+        if (path := waiting.pop()) not in digests:
+            digests[path], imports = _read(path, path.stat().st_mtime)
+            waiting += [file for name in imports for file in _files_behind(name)]
+    code = sorted((path.relative_to(PACKAGE).as_posix(), text) for path, text in digests.items())
+    return hashlib.sha256(repr((code, _library_versions())).encode()).hexdigest()
+
+
+def _files_behind(name: str) -> list[Path]:
+    """The files that importing `name` can run: its module, and each package on the way there."""
+    top, *parts = name.split(".")
+    if top != "gfdnb" or name.startswith(NO_EFFECT_ON_SCORES):
+        return []
+    places = [PACKAGE.joinpath(*parts[:depth]) for depth in range(len(parts) + 1)]
+    files = [place / "__init__.py" for place in places]
+    files += [place.with_suffix(".py") for place in places[1:]]
+    if len(parts) <= 1 and not (parts and places[1].is_dir()):
+        files.append(PACKAGE / "__init__.pyi")  # where the top-level names are imported from
+    return [path for path in files if path.is_file()]
 
 
 @cache
 def _read(path: Path, modified: float) -> tuple[str, set[str]]:
     tree = ast.parse(path.read_bytes())
+    package = ".".join(("gfdnb", *path.relative_to(PACKAGE).parent.parts))
     imports = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             imports |= {alias.name for alias in node.names}
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            imports |= {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            imports |= {f"{module}.{alias.name}" for alias in node.names}
         elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
             node.value.value = ""  # a docstring
     code = ast.dump(tree)

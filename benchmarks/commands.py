@@ -16,7 +16,7 @@ import pyarrow.csv
 
 from benchmarks.isolation import Row, isolated
 from gfdnb.data.simulator import simulate_tables
-from gfdnb.runner.sources import lesson_paths
+from gfdnb.lesson.sources import lesson_paths
 
 
 def python(*words: object, cache: str = "") -> Row:

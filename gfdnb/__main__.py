@@ -1,3 +1,3 @@
-from gfdnb.cli import app
+from gfdnb.cli.app import app
 
 app(prog_name="gfdnb")

@@ -10,9 +10,9 @@ from papermill.inspection import inspect_notebook
 
 from gfdnb.course.copies import is_answer, is_check, is_exercise, without_answers
 from gfdnb.course.markup import markdown_html
+from gfdnb.course.runs import plan, run_lessons
 from gfdnb.data.loading import NAMES
-from gfdnb.runner.runs import plan, run_lessons
-from gfdnb.runner.sources import Source, lesson_paths
+from gfdnb.lesson.sources import Source, lesson_paths
 
 PATHS = lesson_paths()
 TRAINS = re.compile(r"\b(sweep|tune|HUGE|NAAST|score_tables)\(|\.backward\(")

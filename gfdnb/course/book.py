@@ -11,7 +11,7 @@ from nbformat import NotebookNode
 
 from gfdnb.course.links import relink
 from gfdnb.course.markup import cell_html, code_style, markdown_html
-from gfdnb.runner.runs import Record
+from gfdnb.course.runs import Record
 
 _HERE = Path(__file__).parent
 

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from gfdnb._utils.paths import atomic_write
 from gfdnb.data.simulator import simulate, simulate_tables
-from gfdnb.paths import atomic_write
-lazy from gfdnb.models.controls import Halo
+lazy from gfdnb.models.baselines.controls import Halo
 
 BRIEF = """# Capstone: find the fraud
 

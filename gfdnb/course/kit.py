@@ -8,13 +8,12 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
+from gfdnb._utils.paths import atomic_write
 from gfdnb.course.book import Chapter, book_files
 from gfdnb.course.copies import without_answers, without_outputs
 from gfdnb.course.links import relink
-from gfdnb.paths import atomic_write
-from gfdnb.runner import RECORD
-from gfdnb.runner.runs import read_records
-from gfdnb.runner.sources import Source, shipped
+from gfdnb.course.runs import read_records
+from gfdnb.lesson.sources import RECORD, Source, shipped
 
 MANIFEST = ".gfdnb-course.json"
 

@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 
 from gfdnb import metrics
-from gfdnb.data.population import KINDS
-from gfdnb.data.tables.files import read_table
-from gfdnb.data.tables.table import Spelling, Table
-from gfdnb.data.tables.values import read_ids, read_numbers
-from gfdnb.paths import atomic_write
+from gfdnb._utils.messages import inert
+from gfdnb._utils.paths import atomic_write
+from gfdnb.data.simulator.population import KINDS
+from gfdnb.tables.files import read_table
+from gfdnb.tables.ids import read_ids
+from gfdnb.tables.table import Spelling, Table
+from gfdnb.tables.values import read_numbers
 
 ID = "account_id"
 
@@ -39,15 +41,14 @@ def save_marks(marks: pd.DataFrame, out: Path) -> None:
     header = ",".join(marks.columns).encode()
     if out.exists() and not out.read_bytes().startswith(header):
         raise ValueError(f"{out} exists and holds something else. Choose another file for --out.")
-    # Students choose their files' names, and a spreadsheet would run one that starts with =.
-    files = marks.file.str.replace(r"^(?=[=+\-@\t\r])", "'", regex=True)
     with atomic_write(out) as draft:
-        marks.assign(file=files).to_csv(draft, index=False)
+        marks.assign(file=marks.file.map(inert)).to_csv(draft, index=False)  # students name files
 
 
 def _mark(table: Table, answers: dict[str, Path]) -> dict[str, Any]:
     column = table.find(ID)
-    ids = pd.Series(read_ids(table, column).to_pylist()).fillna("").map(_folded)
+    cells = read_ids(table, column)
+    ids = pd.Series(cells.by_row(cells.spellings).to_pylist()).fillna("").map(_folded)
     owners = ids.str.rpartition("_")[0]
     if not (in_class := owners.isin(answers)).any():
         advice = "Use the ids in accounts.csv, and the capstone folder of the student's class."

@@ -4,9 +4,9 @@ import hashlib
 import os
 from pathlib import Path
 
+from gfdnb._utils.paths import atomic_write, cache_dir
+from gfdnb._utils.progress import progress_wanted
 from gfdnb.data.catalogue import Entry, Source
-from gfdnb.paths import atomic_write, cache_dir
-from gfdnb.progress import progress_wanted
 
 CONNECT_SECONDS, READ_SECONDS = 3, 10
 

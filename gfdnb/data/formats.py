@@ -10,28 +10,52 @@ from typing import Any
 import numpy as np
 import scipy.io
 import scipy.sparse as sp
+from numpy.typing import ArrayLike
 
-from gfdnb import convert
 from gfdnb._utils.libraries import import_dgl
-from gfdnb.graph import FRAUD, Graph
+from gfdnb._utils.messages import first_line
+from gfdnb.graph import FRAUD, NORMAL, UNKNOWN, Graph
+from gfdnb.graph.arrays import label_vector
 
+Stored = tuple[Graph, Any]  # a graph without labels, and the labels as the file keeps them
 MAX_UNZIPPED_BYTES = 16 * 2**30
 _DGL_MAGIC = (0xDD2E4FF046B4A13F).to_bytes(8, "little")
 _PYG_CLASSES = ("data.Data", "data.DataEdgeAttr", "data.DataTensorAttr", "storage.GlobalStorage")
 
 
-def read_graph(path: Path) -> Graph:
+def read_graph(path: Path, fraud: ArrayLike = (), unknown: ArrayLike = ()) -> Graph:
     """Read a graph file. Whatever is wrong with its content becomes a ValueError that names it."""
     try:
-        return READERS.get(path.suffix.lower(), _read_dgl)(path)
+        graph, stored = READERS.get(path.suffix.lower(), _read_dgl)(path)
+        return graph.with_labels(_decoded(label_vector(stored), fraud, unknown))
     except (ImportError, PermissionError, MemoryError):
         raise
     except Exception as error:  # on a damaged file, each library fails in many ways of its own
-        cause = str(error).partition("\n")[0] or type(error).__name__
-        raise ValueError(f"Cannot read {path} as a graph: {cause}") from error
+        raise ValueError(f"Cannot read {path} as a graph: {first_line(error)}") from None
 
 
-def _read_mat(path: Path) -> Graph:
+def _decoded(labels: np.ndarray | None, fraud: ArrayLike, unknown: ArrayLike) -> Any:
+    """The file's labels as 1, 0 and -1, given its values for `fraud` and `unknown`."""
+    if labels is None:
+        return None
+    is_stated = np.size(fraud) or np.size(unknown)
+    if not is_stated and labels.max() == 3 and np.mean(labels == NORMAL) > 0.5:
+        fraud = [1, 2, 3]  # PyGOD keeps two kinds of anomaly as bits, and a few nodes have both
+    is_fraud = np.isin(labels, fraud if np.size(fraud) else FRAUD)
+    is_unknown = np.isin(labels, np.append(unknown, UNKNOWN)) & ~is_fraud
+    others, counts = np.unique(labels[~is_fraud & ~is_unknown], return_counts=True)
+    if others.tolist() in ([], [NORMAL]) or (np.size(fraud) and len(others) == 1):
+        return np.select([is_fraud, is_unknown], [FRAUD, UNKNOWN], NORMAL)
+    found = ", ".join(
+        f"{value:g} ({n:,} nodes)" for value, n in zip(others[:9], counts, strict=False)
+    )
+    raise ValueError(
+        f"it is not clear what the labels {found} mean. Say so, as in "
+        "gfdnb.load(path, fraud=[1, 2]) or gfdnb.load(path, unknown=2)."
+    )
+
+
+def _read_mat(path: Path) -> Stored:
     """MATLAB files, with the variable names of HUGE and TAM or those of CARE-GNN."""
     stored = scipy.io.loadmat(path, spmatrix=False)
     for matrix in filter(sp.issparse, stored.values()):
@@ -39,23 +63,18 @@ def _read_mat(path: Path) -> Graph:
     relations = [abs(matrix) for key, matrix in stored.items() if key.startswith("net_")]
     if relations and "homo" not in stored:
         stored["homo"] = sum(relations)
-    return Graph.from_scipy(
-        _required(stored, "Network", "A", "homo"),
-        _required(stored, "Attributes", "X", "features"),
-        convert.label_vector(_optional(stored, "Label", "gnd", "label")),
-    )
+    adjacency = _required(stored, "Network", "A", "homo")
+    graph = Graph.from_scipy(adjacency, _required(stored, "Attributes", "X", "features"))
+    return graph, _optional(stored, "Label", "gnd", "label")
 
 
-def _read_npz(path: Path) -> Graph:
+def _read_npz(path: Path) -> Stored:
     with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
-        return Graph.from_edges(
-            _required(stored, "edges"),
-            _required(stored, "node_features", "features"),
-            convert.label_vector(_optional(stored, "node_labels", "labels")),
-        )
+        edges, features = _required(stored, "edges"), _required(stored, "node_features", "features")
+        return Graph.from_edges(edges, features), _optional(stored, "node_labels", "labels")
 
 
-def _read_pt(path: Path) -> Graph:
+def _read_pt(path: Path) -> Stored:
     """A PyTorch Geometric `Data`, or a dict of its tensors, read without PyTorch Geometric."""
     import torch
 
@@ -75,13 +94,11 @@ def _read_pt(path: Path) -> Graph:
         raise ValueError(f"it holds a {type(data).__name__}, not a PyG Data.")
     stored = {key: value for key, value in data.items() if torch.is_tensor(value)}
     edges, features = _required(stored, "edge_index"), _required(stored, "x")
-    labels = convert.label_vector(stored["y"].detach().float()) if "y" in stored else None
-    if labels is not None:
-        labels = np.where(labels > 0, FRAUD, labels)  # PyGOD keeps the kind of anomaly as bits
-    return Graph.from_edges(edges.numpy().T, features.detach().to_dense().float().numpy(), labels)
+    graph = Graph.from_edges(edges.numpy().T, features.detach().to_dense().float().numpy())
+    return graph, stored["y"].detach().float().numpy() if "y" in stored else None
 
 
-def _read_dgl(path: Path) -> Graph:
+def _read_dgl(path: Path) -> Stored:
     """The first graph of a DGL binary. These often have no suffix, so their first bytes decide."""
     with path.open("rb") as file:
         if file.read(len(_DGL_MAGIC)) != _DGL_MAGIC:
@@ -90,10 +107,10 @@ def _read_dgl(path: Path) -> Graph:
                 "For tables of accounts and payments, use `gfdnb score`."
             )
     graphs, _ = import_dgl().load_graphs(str(path), [0])
-    return convert.from_dgl(graphs[0])
+    return Graph.from_dgl(graphs[0], label=""), graphs[0].ndata.get("label")
 
 
-def _read_zip(path: Path) -> Graph:
+def _read_zip(path: Path) -> Stored:
     with zipfile.ZipFile(path) as archive, tempfile.TemporaryDirectory() as folder:
         members = [member for member in archive.infolist() if _may_be_graph(member)]
         if len(members) != 1:
@@ -121,7 +138,7 @@ def _required(stored: Mapping[str, Any], *keys: str) -> Any:
     return value
 
 
-READERS: dict[str, Callable[[Path], Graph]] = {
+READERS: dict[str, Callable[[Path], Stored]] = {
     ".mat": _read_mat,
     ".npz": _read_npz,
     ".pt": _read_pt,

@@ -2,7 +2,15 @@
 
 from gfdnb.experiments.published import published
 from gfdnb.experiments.summaries import paired_differences, summarize
-from gfdnb.experiments.sweeps import SweepError, embeddings_of, grid, scores_of, sweep, tune
+from gfdnb.experiments.sweeps import (
+    SweepError,
+    embeddings_of,
+    grid,
+    scores_of,
+    sweep,
+    sweep_tuned,
+    tune,
+)
 
 __all__ = [
     "SweepError",
@@ -13,5 +21,6 @@ __all__ = [
     "scores_of",
     "summarize",
     "sweep",
+    "sweep_tuned",
     "tune",
 ]

@@ -12,7 +12,10 @@ import psutil
 
 PACKAGE = Path(__file__).parents[1]
 LIBRARIES = ("numpy", "scipy", "sklearn", "torch", "xgboost")
-NO_EFFECT_ON_SCORES = ("gfdnb.convert", "gfdnb.experiments", "gfdnb.models.saving", "gfdnb.progress")
+NO_EFFECT_ON_SCORES = (
+    *("gfdnb._utils.messages", "gfdnb._utils.progress", "gfdnb.experiments"),
+    *("gfdnb.graph.convert", "gfdnb.models.saving"),
+)
 
 
 def code_version(model_class: type) -> str:

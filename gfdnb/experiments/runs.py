@@ -13,8 +13,8 @@ from threadpoolctl import threadpool_limits
 from gfdnb._utils.devices import resolve_device
 from gfdnb.experiments.code_version import code_version
 from gfdnb.graph import Graph
+from gfdnb.metrics.splits import Split
 from gfdnb.models.base import Detector
-from gfdnb.splits import Split
 
 Outcome = dict[str, np.ndarray]
 

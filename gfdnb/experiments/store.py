@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from gfdnb._utils.paths import atomic_write, cache_dir
 from gfdnb.experiments.runs import Outcome, Run
-from gfdnb.paths import atomic_write, cache_dir
 
 ALWAYS_STORED = ("scores", "threshold", "fit_seconds", "cpu_seconds", "device")
 

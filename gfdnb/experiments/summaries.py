@@ -41,7 +41,9 @@ def paired_differences(
     )
     paired["difference"] = paired[metric] - paired[f"{metric}_reference"]
     table = summarize(paired, "difference", [*by, "model"])
-    margin = stats.t.ppf(0.975, table.runs - 1) * table.pop("difference_sd") / np.sqrt(table.runs)
+    # Runs that all give the same difference are one piece of evidence, as a single seed is.
+    spread = table.pop("difference_sd").replace(0, np.nan)
+    margin = stats.t.ppf(0.975, table.runs - 1) * spread / np.sqrt(table.runs)
     table["low"], table["high"] = table.difference - margin, table.difference + margin
     table["verdict"] = np.select(
         [table.low > 0, table.high < 0, margin.isna()],

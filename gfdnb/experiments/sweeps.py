@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from gfdnb import metrics, splits
+from gfdnb import metrics
+from gfdnb._utils.progress import progress
 from gfdnb.data.loading import load
 from gfdnb.experiments import store, workers
 from gfdnb.experiments.runs import Outcome, Run
 from gfdnb.graph import Graph
+from gfdnb.metrics import splits
 from gfdnb.models.base import Detector
 from gfdnb.models.registry import detector, name_of
-from gfdnb.progress import progress
 
 Model = str | Detector
 Source = str | Path | Graph
@@ -73,8 +74,11 @@ def sweep(
     if embeddings and not all(hasattr(model, "embeddings") for model in named_models.values()):
         raise ValueError("Only models with an embeddings method, such as HUGE, can store them.")
 
+    if len(set(seeds := list(seeds))) < len(seeds):
+        raise ValueError(f"The seeds {seeds} hold one twice, which would pass for a second run.")
+
     plan = []
-    for (graph_name, graph), share, seed in product(named_graphs.items(), shares, list(seeds)):
+    for (graph_name, graph), share, seed in product(named_graphs.items(), shares, seeds):
         split = None if share is None else splits.split(graph, share, seed)
         for model_name, model in named_models.items():
             seeded = clone(model).set_params(seed=seed, device=device or model.device)
@@ -122,6 +126,29 @@ def tune(
     trials = trials.drop(columns=list(metrics.NAMES), errors="ignore")
     best = trials.sort_values(f"val_{metric}", ascending=False, kind="stable").model.iloc[0]
     return clone(_as_model(candidates[best])), trials
+
+
+def sweep_tuned(
+    candidates: Mapping[str, Mapping[str, Model]],
+    graph: Source,
+    seeds: Iterable[int] = range(5),
+    metric: str = "average_precision",
+    **options: Any,
+) -> pd.DataFrame:
+    """For each model and seed, the run of the `setting` that did best on that split's validation.
+
+    `candidates` holds each model's settings by name. A setting chosen on one split and used on
+    another would have been chosen on nodes that are test nodes there.
+    """
+    names = {
+        f"{model}: {name}": (model, name) for model in candidates for name in candidates[model]
+    }
+    models = {label: candidates[model][name] for label, (model, name) in names.items()}
+    options.setdefault("train", 0.4)
+    trials = sweep(models, graph, seeds, **options)
+    trials[["model", "setting"]] = [names[label] for label in trials.model]
+    best = trials.groupby(["train", "seed", "model"], sort=False)[f"val_{metric}"].idxmax()
+    return trials.loc[best].reset_index(drop=True)
 
 
 def scores_of(key: str) -> np.ndarray:

@@ -1,9 +1,8 @@
 """The training loop that every supervised network shares."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,14 +10,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from gfdnb import curves, ops
+from gfdnb import ops
+from gfdnb._utils.checks import Count, Dropout, Positive, Weight, Whole
 from gfdnb._utils.devices import require_memory
-from gfdnb.graph import Graph
-from gfdnb.models.base import Classifier
-from gfdnb.progress import progress
-from gfdnb.scaling import make_scaler
+from gfdnb._utils.progress import progress
+from gfdnb.graph import UNKNOWN, Graph
+from gfdnb.graph.scaling import make_scaler
+from gfdnb.metrics import curves
+from gfdnb.models.base import Classifier, with_settings
 
-CRITERIA = ("auroc", "average_precision", "macro_f1", "loss")
+Criterion = Literal["auroc", "average_precision", "macro_f1", "loss"]
 MAX_TRACKED = 1000
 
 
@@ -71,7 +72,7 @@ def weighted_cross_entropy(logits: Tensor, target: Target) -> Tensor:
     )
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_settings
 class NeuralClassifier(Classifier):
     """Whole-graph training with Adam. The best validation epoch and its threshold are kept.
 
@@ -81,7 +82,7 @@ class NeuralClassifier(Classifier):
     ----------
     epochs, patience : train at most `epochs`, and stop `patience` epochs after the best one.
     select_by : the validation "auroc", "average_precision", "macro_f1" or "loss".
-    scaling : how features are scaled; see `gfdnb.scaling`.
+    scaling : how features are scaled; see `gfdnb.graph.scaling`.
 
     Attributes
     ----------
@@ -90,13 +91,13 @@ class NeuralClassifier(Classifier):
     tracked_ : a DataFrame of fraud probabilities, epochs by (at most 1,000) validation nodes.
     """
 
-    epochs: int = 200
-    lr: float = 0.01
-    weight_decay: float = 0.0
-    hidden: int = 32
-    dropout: float = 0.0
-    patience: int | None = 50
-    select_by: str = "average_precision"
+    epochs: Whole = 200
+    lr: Positive = 0.01
+    weight_decay: Weight = 0.0
+    hidden: Count = 32
+    dropout: Dropout = 0.0
+    patience: Count | None = 50
+    select_by: Criterion = "average_precision"
     scaling: str = "standard"
 
     def _network(self, n_features: int) -> nn.Module:
@@ -115,11 +116,13 @@ class NeuralClassifier(Classifier):
     def _feed_back(self, data: Any, logits: Tensor, threshold: float) -> None:
         """Called after each epoch with its predictions, for a network that reads them."""
 
-    def _fit(self, graph: Graph) -> None:
+    def _fit(self, graph: Graph) -> Any:
         self._check_job(graph)
         self.scaler_ = make_scaler(self.scaling).fit(graph.features)
         self.network_ = self._network(graph.n_features).to(self.device_)
-        self._train(graph, self._inputs(graph))
+        labels = np.full(graph.n_nodes, UNKNOWN)
+        labels[self.split_.train] = graph.labels[self.split_.train]
+        self._train(graph, self._inputs(graph.with_labels(labels)))  # no validation label goes in
 
     def _train(self, graph: Graph, data: Inputs) -> None:
         network, optimizer = self.network_, self._optimizer()
@@ -142,35 +145,35 @@ class NeuralClassifier(Classifier):
             if not on_host.isfinite().all():
                 raise FloatingPointError("Training diverged. Scale the features or lower lr.")
             probability = on_host[1:].sigmoid().numpy()
-            row = {"loss": on_host[0].item(), **_validate(val_labels, probability)}
+            threshold, macro_f1 = self._threshold(val_labels, probability)
+            row = {"loss": on_host[0].item(), "threshold": threshold, "val_macro_f1": macro_f1}
+            row |= _validate(val_labels, probability)
             rows.append(row)
             predictions.append(probability[tracked].copy())
             quality = -row["val_loss"] if self.select_by == "loss" else row[f"val_{self.select_by}"]
             # A small validation set is soon ranked perfectly: keep the latest of equal epochs.
             if quality >= best:
                 best, best_weights = quality, _snapshot(network)
-                self.best_epoch_, self.threshold_ = epoch, row["threshold"]
+                self.best_epoch_, self.threshold_ = epoch, threshold
             elif self.patience is not None and epoch - self.best_epoch_ >= self.patience:
                 break
             optimizer.step()
-            self._feed_back(data, logits, row["threshold"])
+            self._feed_back(data, logits, threshold)
         network.eval().load_state_dict(best_weights)
         epochs = pd.RangeIndex(1, len(rows) + 1, name="epoch")
         self.history_ = pd.DataFrame(rows, index=epochs)
         self.tracked_ = pd.DataFrame(predictions, index=epochs, columns=self.split_.val[tracked])
 
+    def _threshold(self, labels: np.ndarray, probability: np.ndarray) -> tuple[float, float]:
+        return curves.best_threshold(labels, probability)
+
     def _score(self, graph: Graph) -> np.ndarray:
-        # In float32, confident predictions would all round to 1 and lose their order.
-        return self._logits(self._inputs(graph)).cpu().double().sigmoid().numpy()
+        return probabilities(self._logits(self._inputs(graph)))
 
     def _logits(self, data: Any) -> Tensor:
         return self.network_(data)
 
     def _check_job(self, graph: Graph) -> None:
-        if self.select_by not in CRITERIA:
-            raise ValueError(f"select_by is one of {', '.join(CRITERIA)}, not {self.select_by!r}.")
-        if not 0 <= self.dropout < 1:
-            raise ValueError(f"dropout is a share from 0 to below 1, not {self.dropout}.")
         # A step holds about 22 activations, 5 copies of the features and 60 bytes an edge.
         needed = 22 * 4 * self.hidden * graph.n_nodes + 5 * graph.features.nbytes
         advice = f"Use a narrower network, such as hidden={max(1, self.hidden // 3)}."
@@ -178,13 +181,15 @@ class NeuralClassifier(Classifier):
         require_memory(needed + 60 * graph.n_edges, self.device_, job, advice)
 
 
+def probabilities(logits: Tensor) -> np.ndarray:
+    # In float32, confident predictions would all round to 1 and lose their order.
+    return logits.cpu().double().sigmoid().numpy()
+
+
 def _validate(labels: np.ndarray, probability: np.ndarray) -> dict[str, float]:
-    threshold, macro_f1 = curves.best_threshold(labels, probability)
     is_fraud = labels == 1
     surprise = -np.log(np.where(is_fraud, probability, 1 - probability).clip(min=1e-12))
     return {
-        "threshold": threshold,
-        "val_macro_f1": macro_f1,
         "val_auroc": curves.auroc(labels, probability),
         "val_average_precision": curves.average_precision(labels, probability),
         "val_loss": (surprise[is_fraud].mean() + surprise[~is_fraud].mean()) / 2,

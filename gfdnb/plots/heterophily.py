@@ -8,8 +8,9 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from gfdnb import agreement, neighborhoods
 from gfdnb.graph import Graph
+from gfdnb.heterophily import agreement, neighborhoods
+from gfdnb.heterophily.properties import Measure
 from gfdnb.plots.style import (
     COLORS,
     INK,
@@ -20,7 +21,6 @@ from gfdnb.plots.style import (
     line_style,
     literal,
 )
-from gfdnb.properties import Measure
 
 
 def neighborhood_distributions(graph: Graph, *, ax: Axes | None = None) -> Axes:

@@ -6,11 +6,13 @@ from typing import Any
 import networkx as nx
 import numpy as np
 import pandas as pd
+import torch
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from gfdnb.graph import FRAUD, NORMAL, UNKNOWN, Graph
-from gfdnb.models.naast import Guidance
+from gfdnb.models.naast.layer import Guidance
+from gfdnb.ops import Adjacency
 from gfdnb.plots.graphs import SHAPES
 from gfdnb.plots.style import CLASSES, COLORS, INK, chance_style, literal, panels
 
@@ -19,8 +21,9 @@ MAX_POINTS = 3000
 EDGE_KINDS = ((NORMAL, True), (NORMAL, False), (FRAUD, True), (FRAUD, False))
 
 
-def guidance_tables(graph: Graph, guidance: Guidance) -> tuple[pd.DataFrame, pd.DataFrame]:
+def guidance_tables(graph: Graph, y_hat: Any, xi: float) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Made-up predictions as the tables of nodes and edges that `NAAST.inspect` returns."""
+    guidance = Guidance(Adjacency(graph), torch.tensor(np.array(y_hat, dtype=np.float32)), xi)
     centers = np.repeat(np.arange(graph.n_nodes), graph.degree)
     alpha = guidance.weights.numpy() / guidance.total.numpy()[centers]
     nodes = {"y_hat": guidance.y_hat.numpy(), "fraud_share": guidance.fraud_share.numpy()}

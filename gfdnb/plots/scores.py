@@ -8,8 +8,9 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from gfdnb import curves, metrics
+from gfdnb import metrics
 from gfdnb.graph import FRAUD
+from gfdnb.metrics import curves
 from gfdnb.plots.style import (
     CLASSES,
     COLORS,

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from gfdnb.data.tables.columns import Column
-from gfdnb.data.tables.table import counted, quoted
+from gfdnb._utils.messages import counted, quoted
+from gfdnb.tables.columns import Column
 
 
 def number(value: float) -> str:

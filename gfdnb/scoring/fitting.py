@@ -1,41 +1,22 @@
 """Fit a detector so that no account's own label can lift its score, and judge the ranking."""
 
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
+from sklearn.model_selection import StratifiedKFold
 
 from gfdnb import metrics
-from gfdnb.data.tables.table import counted
+from gfdnb._utils.messages import counted
 from gfdnb.graph import FRAUD, NORMAL, UNKNOWN, Graph
-from gfdnb.models import reasons
+from gfdnb.metrics import Split
+from gfdnb.models.huge.batches import is_large
+from gfdnb.models.reasons import Assessment
 from gfdnb.models.registry import SUPERVISED, detector, name_of
-from gfdnb.splits import Split
 
 FOLDS = 5
 MIN_LABELS = FOLDS  # of each class, so that every fold has both
-LARGE_NODES, LARGE_EDGES = 30_000, 3_000_000  # above either, HUGE trains on sampled batches
-
-
-@dataclass
-class Fit:
-    """A model and its scores. A stand-in is a model that scored accounts it never learnt from."""
-
-    model: Any
-    scores: np.ndarray
-    stand_ins: list[tuple[Any, np.ndarray]] = field(default_factory=list)
-
-    def explain(self, graph: Graph, nodes: np.ndarray) -> pd.DataFrame:
-        """What pushed each score up, according to the model that gave it."""
-        parts, rest = [], nodes
-        for model, scored in self.stand_ins:
-            if len(own := np.intersect1d(nodes, scored)):
-                parts.append(reasons.explain(model, graph, own).set_axis(own))
-            rest = np.setdiff1d(rest, scored)
-        if len(rest):
-            parts.append(reasons.explain(self.model, graph, rest).set_axis(rest))
-        return pd.concat(parts).loc[nodes]
 
 
 def choose_detector(name: str | None, labels: np.ndarray) -> tuple[str, list[str]]:
@@ -54,83 +35,80 @@ def choose_detector(name: str | None, labels: np.ndarray) -> tuple[str, list[str
     return "fused", [f"{shortage} So the label-free detector was used."] * bool(n_fraud + n_normal)
 
 
-def fit_detector(name: str, graph: Graph, seed: int, device: str) -> Fit:
+def fit_detector(name: str, graph: Graph, seed: int, device: str) -> tuple[Any, Assessment]:
     model = detector(name, seed=seed, device=device)
     if name == "naast":
-        return _cross_fit(model, graph)
+        return model, _cross_fit(model, graph)
     if not model.supervised:
         # The paper divides each row by its sum. Here that would add dates to money, and the
         # ranking would depend on the currency. Ranks have no unit.
         model.set_params(scaling="normal")
-    if name == "huge" and (graph.n_nodes > LARGE_NODES or graph.n_edges > LARGE_EDGES):
+    if name == "huge" and is_large(graph):
         model.set_params(batch_size=2048, max_neighbors=10, max_steps=300)
     if name == "stacked":  # it scores each labelled account out of fold by itself
         model.set_params(use_validation=True)
-    model.fit(graph, _split(graph.labels, seed) if model.supervised else None)
-    return Fit(model, model.decision_function(graph))
+    return model, model.fit_assess(graph, _split(graph.labels, seed) if model.supervised else None)
 
 
-def judge(fit: Fit, graph: Graph, budget: int | None, with_rival: bool) -> pd.DataFrame | None:
+def judge(
+    model: Any, graph: Graph, scores: np.ndarray, n_alerts: int, with_rival: bool
+) -> pd.DataFrame | None:
     """Metrics on the labelled accounts, beside a model that sees no neighbours, and chance."""
     known = np.flatnonzero(graph.labels != UNKNOWN)
     labels = graph.labels[known]
-    if not (labels == FRAUD).any() or not (labels == NORMAL).any():
+    if np.bincount(labels, minlength=2).min() < MIN_LABELS:
         return None
-    rankings = {name_of(fit.model): fit.scores[known]}
+    rankings = {name_of(model): scores[known]}
     if with_rival:
-        rankings["features only"] = _features_only(fit.model, graph, known)
+        rankings["features only"] = _features_only(model, graph, known)
     rankings["chance"] = np.zeros(len(known))
-    n_alerts = labelled_budget(graph.labels, budget)
     rows = {name: metrics.evaluate(labels, scores, n_alerts) for name, scores in rankings.items()}
     order = ["precision_at_budget", "recall_at_budget", "average_precision", "auroc"]
     return pd.DataFrame(rows).T[order].rename_axis("ranking")
 
 
 def labelled_budget(labels: np.ndarray, budget: int | None) -> int:
-    """The labelled accounts' share of `budget` alerts; by default, as many as are fraud."""
+    """As deep into the labelled accounts as `budget` goes into the others; else the frauds."""
     if budget is None:
         return int(np.sum(labels == FRAUD))
-    return max(1, round(min(budget, len(labels)) * float(np.mean(labels != UNKNOWN))))
+    n_known, n_open = int(np.sum(labels != UNKNOWN)), int(np.sum(labels == UNKNOWN))
+    return min(n_known, max(1, round(budget * n_known / n_open) if n_open > budget else budget))
 
 
 def _features_only(model: Any, graph: Graph, known: np.ndarray) -> np.ndarray:
     """Scores of the `known` nodes by a rival that uses labels if `model` does."""
     if not model.supervised:
-        return (
-            detector("isolation-forest", seed=model.seed).fit(graph).decision_function(graph)[known]
-        )
+        return detector("isolation-forest", seed=model.seed).fit_assess(graph).scores[known]
     labelled = graph.subgraph(known)
     rival = detector(
         "stacked", use_graph=False, use_validation=True, seed=model.seed, device=model.device
     )
-    return rival.fit(labelled, _split(labelled.labels, model.seed)).decision_function(labelled)
-
-
-def _folds(labels: np.ndarray, seed: int) -> np.ndarray:
-    """A fold for each labelled node, with both classes in each fold; -1 for the others."""
-    random, folds = np.random.default_rng(seed), np.full(len(labels), -1)
-    for label in (FRAUD, NORMAL):
-        nodes = random.permutation(np.flatnonzero(labels == label))
-        folds[nodes] = np.arange(len(nodes)) % FOLDS
-    return folds
+    return rival.fit_assess(labelled, _split(labelled.labels, model.seed)).scores
 
 
 def _split(labels: np.ndarray, seed: int, val: int = 0, test: int | None = None) -> Split:
-    """One fold to validate on, at most one to hold out, and the rest to train on."""
-    folds = _folds(labels, seed)
-    is_val, is_test = folds == val, np.isin(folds, [] if test is None else [test])
-    return Split(*map(np.flatnonzero, ((folds >= 0) & ~is_val & ~is_test, is_val, is_test)))
+    """One fold of the labelled nodes to validate on, at most one to hold out, the rest to train."""
+    known = np.flatnonzero(labels != UNKNOWN)
+    dealer = StratifiedKFold(FOLDS, shuffle=True, random_state=seed % 2**32)
+    folds = [known[part] for _, part in dealer.split(known, labels[known])]
+    held_out = known[:0] if test is None else folds[test]
+    return Split(np.setdiff1d(known, np.r_[folds[val], held_out]), folds[val], held_out)
 
 
-def _cross_fit(model: Any, graph: Graph) -> Fit:
+def _cross_fit(model: Any, graph: Graph) -> Assessment:
     """Score each labelled account with a model that was fitted without its fold."""
-    scores = model.fit(graph, _split(graph.labels, model.seed)).decision_function(graph)
-    fit, ladder = Fit(model, scores), np.sort(scores)
+    found = [model.fit_assess(graph, _split(graph.labels, model.seed))]
+    scores, scorer = found[0].scores.copy(), np.zeros(graph.n_nodes, dtype=int)
+    sorted_scores = np.sort(scores)
     for fold in range(FOLDS):
         split = _split(graph.labels, model.seed, val=(fold + 1) % FOLDS, test=fold)
-        stand_in = type(model)(**model.get_params()).fit(graph, split)
-        theirs = stand_in.decision_function(graph)
+        found.append(clone(model).fit_assess(graph, split))
+        theirs, scorer[split.test] = found[-1].scores, 1 + fold
         # Each network has its own scale, so an account keeps its rank and takes the main one's.
-        scores[split.test] = ladder[np.searchsorted(np.sort(theirs), theirs[split.test])]
-        fit.stand_ins.append((stand_in, split.test))
-    return fit
+        scores[split.test] = sorted_scores[np.searchsorted(np.sort(theirs), theirs[split.test])]
+
+    def explain(nodes: np.ndarray) -> pd.DataFrame:
+        parts = [found[at].explain(nodes[scorer[nodes] == at]) for at in np.unique(scorer[nodes])]
+        return pd.concat(parts).loc[nodes]
+
+    return Assessment(scores, explain)

@@ -7,12 +7,10 @@ import pandas as pd
 lazy from openpyxl import Workbook
 lazy from openpyxl.cell import WriteOnlyCell
 
-from gfdnb.data.tables.table import printable
+from gfdnb._utils.messages import inert, printable
 
 FORMATS = (".csv", ".tsv", ".parquet", ".xlsx")
 SHEET_ROWS = 1_048_575  # below the header
-# What a spreadsheet would run. A bare number such as -12 or +4412 is harmless, and stays as typed.
-FORMULA = r"^(?![+-]\d+(?:\.\d+)?$)(?=[=+\-@\t\r])"
 
 
 def check_targets(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
@@ -44,16 +42,9 @@ def write_alerts(alerts: pd.DataFrame, path: Path) -> None:
     elif suffix == ".xlsx":
         _write_sheet(alerts, path)
     else:
-        safe = alerts.apply(_inert).set_axis(_inert(alerts.columns.to_series()), axis=1)
-        safe.to_csv(path, sep="\t" if suffix == ".tsv" else ",", index=False, lineterminator="\n")
-
-
-def _inert(cells: pd.Series) -> pd.Series:
-    """An apostrophe before text that starts like a formula."""
-    if pd.api.types.is_numeric_dtype(cells):
-        return cells
-    risky = cells.str.startswith(tuple("=+-@\t\r"), na=False)
-    return cells.mask(risky, cells[risky].astype(object).str.replace(FORMULA, "'", regex=True))
+        safe = alerts.apply(lambda c: c if pd.api.types.is_numeric_dtype(c) else c.map(inert))
+        options = {"sep": "\t" if suffix == ".tsv" else ",", "lineterminator": "\n"}
+        safe.rename(columns=inert).to_csv(path, index=False, **options)
 
 
 def _write_sheet(alerts: pd.DataFrame, path: Path) -> None:

@@ -6,12 +6,15 @@ from html import escape
 
 import numpy as np
 import pandas as pd
+from scipy.stats import binomtest
 
-from gfdnb.data.tables.leaks import frauds_given_away
-from gfdnb.data.tables.network import Network
-from gfdnb.data.tables.table import counted, listed, printable
+from gfdnb._utils.messages import counted, listed, printable
 from gfdnb.graph import FRAUD, NORMAL, UNKNOWN
 from gfdnb.metrics import NAMES
+from gfdnb.scoring.fitting import MIN_LABELS
+from gfdnb.tables.features import Features
+from gfdnb.tables.leaks import NEAR_COPY, copies_label, frauds_given_away
+from gfdnb.tables.network import Network
 
 N_COLUMNS = 8
 N_ALERTS = {"text": 5, "page": 30}
@@ -48,7 +51,8 @@ class Report:
             for block in blocks:
                 lines.append(_wrapped(block) if isinstance(block, str) else _aligned(block))
         lines += ["", self.leads_title]
-        for account, score, rank, *_, reason in self.leads.head(N_ALERTS["text"]).to_numpy():
+        top = self.leads.head(N_ALERTS["text"])
+        for (account, score, rank, *_), reason in zip(top.to_numpy(), top.reason, strict=True):
             lines.append(_wrapped(f"{rank}. {account} (score {score:.3f}): {reason}"))
         return "\n".join(lines[1:])
 
@@ -71,37 +75,46 @@ class Report:
         return "\n".join([*parts, "</div>"])
 
 
-def reliance(weights: pd.Series, network: Network) -> pd.DataFrame:
+def reliance(weights: pd.Series, network: Network, features: Features) -> pd.DataFrame:
     """Each column's share of `weights` by (source, column), and the frauds it alone gives away."""
     names = [
         f"({STRUCTURE[name]})" if source == "structure" else name for source, name in weights.index
     ]
     shares = weights.groupby(np.array(names, dtype=object)).sum() / (weights.sum() or 1)
     table = shares.sort_values(ascending=False, kind="stable").to_frame("share")
-    labels, values = network.graph.labels[network.listed], network.features.values
+    labels = network.labels.classes[network.is_listed]
     if (labels == FRAUD).any() and (labels == NORMAL).any():
-        own = [column.name for column in network.schema.columns if not column.derived]
-        given = {name: frauds_given_away(values[name][network.listed], labels) for name in own}
-        table["frauds_given_away"] = pd.Series(given, dtype=int).reindex(table.index, fill_value=0)
+        own = {
+            c.name: features.values[c.name][network.is_listed]
+            for c in features.columns
+            if not c.derived
+        }
+        table = table.reindex(table.index.union(list(own), sort=False), fill_value=0)
+        table["frauds_given_away"] = [
+            frauds_given_away(own[n], labels) if n in own else 0 for n in table.index
+        ]
+        table["near_copy"] = [
+            n in own and copies_label(own[n], labels, NEAR_COPY) for n in table.index
+        ]
     return table.rename_axis("column")
 
 
 def describe_data(network: Network) -> list[Block]:
-    labels = network.graph.labels
+    labels = network.labels.classes
     counts = dict(network.counts)
-    if network.known is not None:
+    if network.labels.typed is not None:
         for label, name in ((FRAUD, "known frauds"), (NORMAL, "known normal accounts")):
             counts[name] = int(np.sum(labels == label))
         counts["accounts without a label"] = int(np.sum(labels == UNKNOWN))
     return [pd.DataFrame({"": list(counts), "count": [f"{n:,}" for n in counts.values()]})]
 
 
-def describe_columns(network: Network) -> list[Block]:
-    columns = network.schema.columns
+def describe_columns(network: Network, features: Features) -> list[Block]:
+    columns = features.columns
     own = [f"{column.name} ({column.kind})" for column in columns if not column.derived]
     lines: list[Block] = [f"From the accounts: {', '.join(own)}."] * bool(own)
     lines.append(f"From the payments: {', '.join(c.name for c in columns if c.derived)}.")
-    lines += [f"Left out: {name!r} ({why})." for name, why in network.features.left_out.items()]
+    lines += [f"Left out: {name!r} ({why})." for name, why in features.left_out.items()]
     if network.unused:
         lines.append(
             f"Unused columns of the payments: {listed(network.unused, 100)}. "
@@ -110,17 +123,24 @@ def describe_columns(network: Network) -> list[Block]:
     return lines
 
 
-def describe_quality(quality: pd.DataFrame | None, n_alerts: int, held_out: bool) -> list[Block]:
+def describe_quality(
+    quality: pd.DataFrame | None, labels: np.ndarray, n_alerts: int, held_out: bool
+) -> list[Block]:
     if quality is None:
         return [
-            "This ranking is unvalidated: these tables have no labels of both classes to check it "
-            "against. A high score is a lead, not a finding."
+            f"This ranking is unvalidated: checking it takes {MIN_LABELS} labels of each class, "
+            f"and these tables have {counted(np.sum(labels == FRAUD), 'known fraud')} and "
+            f"{counted(np.sum(labels == NORMAL), 'normal account')}. A high score is a lead, not a "
+            "finding."
         ]
+    hits = round(quality["precision_at_budget"].iloc[0] * n_alerts)
+    low, high = binomtest(hits, n_alerts).proportion_ci(method="wilson")
     lines: list[Block] = [
         "Held out: no labelled account was scored with the help of its own label."
         if held_out
         else "Not held out: the saved model may have learnt from some of these labels.",
-        f"The alert budget is the top {counted(n_alerts, 'labelled account')}.",
+        f"The alert budget is the top {counted(n_alerts, 'labelled account')}. With that many, the "
+        f"true precision may lie anywhere from {low:.2f} to {high:.2f} (a 95% interval).",
         quality.rename(columns=NAMES).map("{:.3f}".format).reset_index(),
     ]
     precision = quality["average_precision"]
@@ -133,12 +153,19 @@ def describe_quality(quality: pd.DataFrame | None, n_alerts: int, held_out: bool
 
 def describe_reliance(table: pd.DataFrame, n_frauds: int) -> list[Block]:
     shown = table["share"].head(N_COLUMNS).map("{:.0%}".format).reset_index()
-    given_away = table.get("frauds_given_away", pd.Series())
-    return [shown] + [
-        f"Check {name!r}: alone it picks out {count:,} of {n_frauds:,} known frauds and no normal "
-        f"account. If it is filled in after a fraud is found, give --exclude {name!r}."
-        for name, count in given_away[given_away >= SUSPECT * n_frauds].items()
-    ]
+    lines: list[Block] = [shown]
+    for name, row in table.iterrows() if "near_copy" in table else ():
+        finding = "it comes close to copying the label"
+        if row.frauds_given_away >= SUSPECT * n_frauds:
+            finding = (
+                f"alone it picks out {row.frauds_given_away:,} of {n_frauds:,} known frauds and no "
+                "normal account"
+            )
+        elif not row.near_copy:
+            continue
+        advice = f"If it is filled in after a fraud is found, give --exclude {name!r}."
+        lines.append(f"Check {name!r}: {finding}. {advice}")
+    return lines
 
 
 def _wrapped(text: str) -> str:
@@ -157,9 +184,4 @@ def _aligned(table: pd.DataFrame) -> str:
 
 
 def _html_table(table: pd.DataFrame) -> str:
-    def row(cells: list, tag: str) -> str:
-        texts = ("" if pd.isna(cell) else escape(str(cell)) for cell in cells)
-        return "<tr>" + "".join(f"<{tag}>{text}</{tag}>" for text in texts) + "</tr>"
-
-    body = [row(list(cells), "td") for cells in table.itertuples(index=False)]
-    return "\n".join(["<table>", row(list(table.columns), "th"), *body, "</table>"])
+    return table.astype("string").fillna("").to_html(index=False, border=0)

@@ -9,14 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gfdnb.data.tables.network import Network
-from gfdnb.data.tables.table import counted
-from gfdnb.graph import FRAUD, UNKNOWN, Graph
+from gfdnb._utils.messages import counted
+from gfdnb._utils.paths import atomic_write
+from gfdnb.graph import FRAUD, Graph
+from gfdnb.models.reasons import Assessment
 from gfdnb.models.registry import name_of
-from gfdnb.paths import atomic_write
 from gfdnb.scoring import output, report
-from gfdnb.scoring.fitting import Fit, judge, labelled_budget
+from gfdnb.scoring.fitting import judge, labelled_budget
+from gfdnb.scoring.pipeline import Pipeline
 from gfdnb.scoring.wording import Narrator, by_column
+from gfdnb.tables.features import Features
+from gfdnb.tables.network import Network
 
 MAX_EXPLAINED = 25_000  # accounts further down get a short reason
 File = str | PathLike[str]
@@ -29,15 +32,15 @@ class Scored:
     Attributes
     ----------
     alerts : one row an account, highest score first. Its index is the account's node in `graph`.
-    model : the fitted detector; ``model.save(path)`` keeps its schema and threshold too.
+    model : the fitted detector, with how to read its tables and the labels known so far.
     report : what was read, used and measured. Print it, or show it in a notebook.
-    quality : metrics on the labelled accounts, or None without labels of both classes.
+    quality : metrics on the labelled accounts, or None without five labels of each class.
     reliance : each column's share in the scores.
     graph : the accounts in order of id, with their features and labels.
     """
 
     alerts: pd.DataFrame
-    model: Any
+    model: Pipeline
     report: report.Report
     quality: pd.DataFrame | None
     reliance: pd.DataFrame
@@ -68,63 +71,87 @@ class Scored:
         return self.report._repr_html_()
 
 
-def assemble(
-    network: Network, fit: Fit, budget: int | None, is_new: bool, inputs: list[Path]
-) -> Scored:
-    """Rank, explain and judge the scores of a model that `is_new`, or was loaded."""
-    graph, model = network.graph, fit.model
-    order = np.argsort(-fit.scores, kind="stable")  # ties go by id
-    contributions = fit.explain(graph, order[:MAX_EXPLAINED])
-    drivers = by_column(contributions, network)
-    alerts = _alerts(network, fit.scores, order, drivers)
+@dataclass
+class Run:
+    """Each stage's finished value, from the tables to the scores."""
+
+    network: Network
+    features: Features
+    graph: Graph
+    pipeline: Pipeline
+    found: Assessment
+    is_new: bool  # the model was fitted on these tables, not loaded
+
+
+def assemble(run: Run, judged_on: np.ndarray, inputs: list[Path]) -> Scored:
+    """Rank, explain and judge the scores. `judged_on` holds the labels of these tables alone."""
+    network, model, scores = run.network, run.pipeline.detector, run.found.scores
+    order = np.argsort(-scores, kind="stable")  # ties go by id
+    is_open, budget = ~network.labels.is_settled[order], run.pipeline.budget
+    is_alert = is_open & (
+        is_open.cumsum() <= budget if budget else scores[order] >= run.pipeline.threshold
+    )
+    is_explained = is_alert | (np.arange(len(order)) < MAX_EXPLAINED)
+    drivers = by_column(run.found.explain(order[is_explained]), run.features)
+    alerts = _alerts(run, order, drivers, is_explained, is_alert)
 
     if hasattr(model, "importances_"):
-        weights = by_column(model.importances_.to_frame().T, network).iloc[0]
+        weights = by_column(model.importances_.to_frame().T, run.features).iloc[0]
     else:  # what lifts the top of the list
-        weights = drivers.head(max(20, graph.n_nodes // 20)).clip(lower=0).mean()
-    reliance = report.reliance(weights, network)
-    quality = judge(fit, graph, budget, with_rival=is_new)
+        weights = drivers.head(max(20, len(order) // 20)).clip(lower=0).mean()
+    reliance = report.reliance(weights, network, run.features)
+    n_judged = labelled_budget(judged_on, budget)
+    quality = judge(model, run.graph.with_labels(judged_on), scores, n_judged, run.is_new)
 
-    threshold = model.extra_["threshold"]
+    rule = "The budget" if budget else f"Its threshold of {run.pipeline.threshold:.3g}"
     flagged = (
-        f"Detector: {name_of(model)}{'' if is_new else ', as saved'}. Its threshold of "
-        f"{threshold:.3g} flags {counted(np.sum(fit.scores >= threshold), 'account')}."
+        f"Detector: {name_of(model)}{'' if run.is_new else ', as saved'}. {rule} flags "
+        f"{counted(is_alert.sum(), 'account')}{'' if is_open.all() else ' without a label'}."
     )
-    n_alerts, held_out = labelled_budget(graph.labels, budget), is_new or not model.supervised
-    n_frauds = int(np.sum(graph.labels == FRAUD))
+    knows_folds = model.uses_known_labels and len(model.roster_.ids)
+    held_out = run.is_new or not model.supervised or bool(knows_folds)
     sections = {
         "What was read": report.describe_data(network),
-        "Columns": report.describe_columns(network),
-        "Notes": list[report.Block](network.notes),
-        "How good the ranking is": [flagged, *report.describe_quality(quality, n_alerts, held_out)],
-        "What the model leans on most": report.describe_reliance(reliance, n_frauds),
+        "Columns": report.describe_columns(network, run.features),
+        "Notes": list[report.Block](dict.fromkeys(network.notes + run.features.notes)),
+        "How good the ranking is": [
+            flagged,
+            *report.describe_quality(quality, judged_on, n_judged, held_out),
+        ],
+        "What the model leans on most": report.describe_reliance(
+            reliance, int(np.sum(run.graph.labels == FRAUD))
+        ),
     }
-    is_open = graph.labels[order] == UNKNOWN
-    leads, title = alerts, "The highest scores"
+    leads, title = alerts.drop(columns="alert"), "The highest scores"
     if is_open.any() and not is_open.all():
-        leads, title = alerts[is_open], "The highest scores among accounts without a label"
+        leads, title = leads[is_open], "The highest scores among accounts without a label"
     summary = report.Report({k: v for k, v in sections.items() if v}, leads.head(100), title)
-    return Scored(alerts, model, summary, quality, reliance, graph, inputs)
+    return Scored(alerts, run.pipeline, summary, quality, reliance, run.graph, inputs)
 
 
 def _alerts(
-    network: Network, scores: np.ndarray, order: np.ndarray, drivers: pd.DataFrame
+    run: Run,
+    order: np.ndarray,
+    drivers: pd.DataFrame,
+    is_explained: np.ndarray,
+    is_alert: np.ndarray,
 ) -> pd.DataFrame:
-    ranks = np.arange(1, len(order) + 1)
-    reasons = Narrator(network, order).reasons(drivers)
-    reasons += [
-        f"Not among the top {MAX_EXPLAINED:,}; counterparties: {degree}"
-        for degree in network.graph.degree[order[len(drivers) :]].tolist()
-    ]
+    network, roles = run.network, run.network.schema.roles
+    degree = pd.Series(run.graph.degree[order], dtype=str)
+    reasons = f"Not among the top {MAX_EXPLAINED:,}; counterparties: " + degree
+    reasons[is_explained] = Narrator(network, run.features, run.graph, order).reasons(drivers)
+    first = {"score": run.found.scores[order], "rank": np.arange(1, len(order) + 1)}
+    last = {"reason": reasons.array, "alert": is_alert.astype(np.int8)}
+    if roles.ids == "separate":
+        last["side"] = np.where(
+            network.parties.is_target[order], str(roles.target), str(roles.source)
+        )
 
-    def own_name(column: pd.Series) -> str:
-        return f"{column.name}_given" if column.name in ("score", "rank", "reason") else column.name
+    def users_own(column: pd.Series | None) -> dict[str, Any]:
+        if column is None:
+            return {}
+        return {column.name + "_given" * (column.name in first | last): column.array[order]}
 
-    columns = {
-        own_name(network.ids): network.ids.array[order],
-        "score": scores[order],
-        "rank": ranks,
-    }
-    if network.known is not None:
-        columns[own_name(network.known)] = network.known.array[order]
-    return pd.DataFrame(columns | {"reason": reasons}, index=order)
+    return pd.DataFrame(
+        users_own(network.ids) | first | users_own(network.labels.shown) | last, order
+    )

@@ -5,11 +5,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from gfdnb.data.tables.network import Network
-from gfdnb.data.tables.table import counted, printable
-from gfdnb.graph import FRAUD
-from gfdnb.scaling import QuantileScaler
+from gfdnb._utils.messages import counted, printable
+from gfdnb.graph import FRAUD, Graph
+from gfdnb.graph.scaling import QuantileScaler
 from gfdnb.scoring.evidence import Evidence, evidence_of
+from gfdnb.tables.features import Features
+from gfdnb.tables.network import Network
 
 MAX_CLAUSES = 3
 MAX_DRIVERS = 15  # not every driver makes a clause
@@ -19,9 +20,9 @@ HIGH = 0.1  # the share of the list that counts as high scores
 MAX_GO_BETWEENS = 10
 
 
-def by_column(contributions: pd.DataFrame, network: Network) -> pd.DataFrame:
+def by_column(contributions: pd.DataFrame, features: Features) -> pd.DataFrame:
     """Add up the features that come from one column, such as its categories."""
-    home = {name: column.name for column in network.schema.columns for name in column.features}
+    home = {name: column.name for column in features.columns for name in column.features}
     pairs = [
         (source, feature if source == "structure" else home[feature])
         for source, feature in contributions.columns
@@ -33,13 +34,19 @@ def by_column(contributions: pd.DataFrame, network: Network) -> pd.DataFrame:
 class Narrator:
     """Writes the reasons for one network. Every figure in them is read from the user's tables."""
 
-    def __init__(self, network: Network, order: np.ndarray) -> None:
-        self.network, self.graph = network, network.graph
+    def __init__(
+        self, network: Network, features: Features, graph: Graph, order: np.ndarray
+    ) -> None:
+        self.dealings, self.is_listed, self.graph = (
+            network.payments.dealings,
+            network.is_listed,
+            graph,
+        )
         self.rank = np.argsort(order) + 1  # `order` lists the nodes from the highest score down
-        self.ids, self.degree = network.ids.to_numpy(object), network.graph.degree
+        self.ids, self.degree = network.ids.to_numpy(object), graph.degree
         self.columns: dict[str, Evidence] = {
-            column.name: evidence_of(column, network.features.values[column.name], self.ids)
-            for column in network.schema.columns
+            column.name: evidence_of(column, features.values[column.name], self.ids)
+            for column in features.columns
         }
 
     def reasons(self, contributions: pd.DataFrame) -> list[str]:
@@ -69,7 +76,7 @@ class Narrator:
             parts.append("it deals with no other account")
         elif not names_others:
             parts.append(f"deals most with {self._most(others, self._dealings(node))}")
-        if not self.network.listed[node]:
+        if not self.is_listed[node]:
             parts.append("it is missing from the accounts table")
         return printable("Low score: " * bool(is_low) + "; ".join(parts))
 
@@ -148,8 +155,7 @@ class Narrator:
         return ", ".join(self.ids[others[np.argsort(-amounts, kind="stable")[:count]]])
 
     def _dealings(self, node: int) -> np.ndarray:
-        dealings = self.network.dealings
-        return dealings.data[dealings.indptr[node] : dealings.indptr[node + 1]]
+        return self.dealings.data[self.graph.indptr[node] : self.graph.indptr[node + 1]]
 
     def _distances(self, node: int | np.ndarray, others: np.ndarray) -> np.ndarray:
         return np.abs(self._ranks[others] - self._ranks[node]).mean(axis=1)
@@ -170,8 +176,7 @@ class Narrator:
 
     @cached_property
     def _typical_neighbor_degree(self) -> float:
-        totals = self.graph.to_scipy() @ self.degree
-        return float(np.median(totals[self.degree > 0] / self.degree[self.degree > 0]))
+        return float(np.median(self.graph.neighbor_mean(self.degree)[self.degree > 0]))
 
     @cached_property
     def _frauds_nearby(self) -> np.ndarray:

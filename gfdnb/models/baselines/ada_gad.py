@@ -5,9 +5,8 @@ Detection", AAAI 2024. Every adjacency here has self-loops.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
-from math import ceil, inf, log
+from math import ceil, log
 
 import numpy as np
 import torch
@@ -15,16 +14,17 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from gfdnb import ops
+from gfdnb._utils.checks import Count, Share, Whole
+from gfdnb._utils.progress import progress
 from gfdnb.graph import Graph
+from gfdnb.models.base import with_settings
 from gfdnb.models.baselines.label_free import (
     Convolution,
     LabelFreeNetwork,
     adam,
     descend,
     reconstruction_error,
-    require_range,
 )
-from gfdnb.progress import progress
 
 CORRUPTED_SHARE = 0.01
 WALKS, WALK_LENGTH = 3, 3
@@ -113,7 +113,7 @@ class Decoder(nn.Module):
         return self.features.transform(shared), self.structure.transform(shared)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_settings
 class ADAGAD(LabelFreeNetwork):
     """Scores a node by its reconstruction error, less the entropy of its neighbours' errors.
 
@@ -127,19 +127,17 @@ class ADAGAD(LabelFreeNetwork):
     candidates : corruptions drawn in each epoch of pretraining, of which the smoothest is used.
     """
 
-    epochs: int = 20
-    hidden: int = 32
-    alpha: float = 0.9
+    epochs: Whole = 20
+    hidden: Count = 32
+    alpha: Share = 0.9
     entropy_weight: float = -1.0
-    candidates: int = 30
+    candidates: Count = 30
 
     def _network(self, n_features: int) -> nn.ModuleDict:
         levels = {name: Autoencoder(n_features, self.hidden) for name in ("node", "edge", "walk")}
         return nn.ModuleDict({**levels, "decoder": Decoder(n_features, self.hidden)})
 
     def _train(self, graph: Graph) -> None:
-        require_range(self, 0, 1, "alpha")
-        require_range(self, 1, inf, "candidates")
         adjacency, features = self._inputs(graph)
         losses: dict[str, Callable[..., Tensor]] = {
             "node": self._node_loss,

@@ -5,19 +5,19 @@ described here, and the attributes, are `NeuralClassifier`'s.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from gfdnb import ops
+from gfdnb._utils.checks import Count
 from gfdnb._utils.devices import require_memory
 from gfdnb.graph import Graph
+from gfdnb.models.base import with_settings
 from gfdnb.models.supervised import Inputs, NeuralClassifier, Stack
-
-AGGREGATORS = ("pool", "mean")
 
 
 class OwnLayer(nn.Module):
@@ -89,12 +89,12 @@ class GATLayer(nn.Module):
         return h + self.mix(torch.cat(heads, dim=1))
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_settings
 class StackClassifier(NeuralClassifier):
     """A classifier made of `layers` layers of one kind."""
 
     scaling: str = "normal"
-    layers: int = 2
+    layers: Count = 2
 
     def _stack(self, layer: Callable[[int, int], nn.Module], n_features: int) -> Stack:
         widths = [n_features] + [self.hidden] * (self.layers - 1)
@@ -115,7 +115,7 @@ class GCN(StackClassifier):
         return self._stack(GCNLayer, n_features)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_settings
 class GraphSAGE(StackClassifier):
     """GraphSAGE (Hamilton, Ying and Leskovec, NeurIPS 2017), over whole neighbourhoods.
 
@@ -124,16 +124,13 @@ class GraphSAGE(StackClassifier):
     aggregator : "pool" takes the maximum of learned features of the neighbours; "mean" is quicker.
     """
 
-    aggregator: str = "pool"
+    aggregator: Literal["pool", "mean"] = "pool"
 
     def _network(self, n_features: int) -> Stack:
-        if self.aggregator not in AGGREGATORS:
-            choices = ", ".join(AGGREGATORS)
-            raise ValueError(f"aggregator is one of {choices}, not {self.aggregator!r}.")
         return self._stack(partial(SAGELayer, aggregator=self.aggregator), n_features)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_settings
 class GAT(StackClassifier):
     """The graph attention network (Veličković and others, ICLR 2018), in residual blocks.
 
@@ -142,10 +139,10 @@ class GAT(StackClassifier):
     heads : the attention heads of a layer, which share its `hidden` channels equally.
     """
 
-    heads: int = 2
+    heads: Count = 2
 
     def _network(self, n_features: int) -> Stack:
-        if self.heads < 1 or self.hidden % self.heads:
+        if self.hidden % self.heads:
             raise ValueError(f"heads must divide hidden={self.hidden}, but is {self.heads}.")
         blocks = [GATLayer(self.hidden, self.heads) for _ in range(self.layers)]
         first = OwnLayer(n_features, self.hidden, F.gelu)

@@ -12,9 +12,8 @@ Each extends the one before: ANEMONE adds a second branch, and GRADATE a second 
 
 from collections.abc import Iterator
 from copy import deepcopy
-from dataclasses import dataclass
 from math import ceil, inf
-from typing import ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -23,12 +22,14 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.linalg import vecdot
 
+from gfdnb._utils.checks import Count, Positive, Range, Share
+from gfdnb._utils.progress import progress
 from gfdnb.graph import Graph
 from gfdnb.heterophily import fill_isolated
-from gfdnb.layers import Dense
+from gfdnb.models.base import with_settings
 from gfdnb.models.baselines.contexts import Contexts, perturbed
-from gfdnb.models.baselines.label_free import LabelFreeNetwork, adam, descend, require_range
-from gfdnb.progress import progress
+from gfdnb.models.baselines.label_free import LabelFreeNetwork, adam, descend
+from gfdnb.ops.layers import Dense
 
 SCORING_BATCH = 1000  # a negative is a random stranger whatever the batch, so this only sets speed
 
@@ -80,7 +81,7 @@ def view_contrast(summaries: Tensor) -> Tensor:
     return (negatives.logsumexp(dim=0) - vecdot(u, v)).mean()
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_settings
 class CoLA(LabelFreeNetwork):
     """Contrasts a node with a sampled context from which its features are hidden.
 
@@ -96,9 +97,9 @@ class CoLA(LabelFreeNetwork):
     adds_spread: ClassVar[bool] = False
 
     scaling: str = "rows"
-    batch_size: int = 300
-    rounds: int = 256
-    patience: int = 100
+    batch_size: Annotated[int, Range(2, whole=True)] = 300
+    rounds: Count = 256
+    patience: Count = 100
 
     def loss(self, contrasts: list[Contrast]) -> Tensor:
         return self._blend([contrast.loss() for contrast in contrasts])
@@ -114,7 +115,6 @@ class CoLA(LabelFreeNetwork):
         return nn.ModuleList([Branch(n_features, self.hidden, negatives=1, patch=False)])
 
     def _train(self, graph: Graph) -> None:
-        require_range(self, 2, inf, "batch_size")
         contexts = Contexts(graph, self._views(graph), self.device_)
         optimizer = adam(self.network_, self.lr)
         lowest, best_epoch, best = inf, 0, deepcopy(self.network_.state_dict())
@@ -157,7 +157,7 @@ class CoLA(LabelFreeNetwork):
             yield nodes, [branch(*inputs) for branch in self.network_]
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_settings
 class ANEMONE(CoLA):
     """CoLA with a patch branch. A score is its mean over the rounds plus its standard deviation.
 
@@ -169,21 +169,19 @@ class ANEMONE(CoLA):
 
     adds_spread: ClassVar[bool] = True
 
-    alpha: float = 0.8
-    patch_negatives: int = 1
+    alpha: Share = 0.8
+    patch_negatives: Count = 1
 
     def _blend(self, values: list[Tensor]) -> Tensor:
         context, patch = values
         return torch.lerp(patch[0], context[0], self.alpha)
 
     def _network(self, n_features: int) -> nn.ModuleList:
-        require_range(self, 0, 1, "alpha")
-        require_range(self, 1, inf, "patch_negatives")
         patch = Branch(n_features, self.hidden, self.patch_negatives, patch=True)
         return super()._network(n_features).append(patch)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_settings
 class GRADATE(ANEMONE):
     """ANEMONE on the graph and on a copy with a tenth of its entries moved.
 
@@ -195,10 +193,10 @@ class GRADATE(ANEMONE):
     beta : the weight of the context branch; the patch branch gets the rest.
     """
 
-    lr: float = 4e-3
-    alpha: float = 0.1
-    beta: float = 0.1
-    patch_negatives: int = 6
+    lr: Positive = 4e-3
+    alpha: Share = 0.1
+    beta: Share = 0.1
+    patch_negatives: Count = 6
 
     def loss(self, contrasts: list[Contrast]) -> Tensor:
         return super().loss(contrasts) + 0.1 * view_contrast(contrasts[0].summaries)
@@ -213,5 +211,4 @@ class GRADATE(ANEMONE):
         return [adjacency, perturbed(adjacency, 0.1, self.seed)]
 
     def _network(self, n_features: int) -> nn.ModuleList:
-        require_range(self, 0, 1, "beta")
         return super()._network(n_features)

@@ -3,7 +3,6 @@
 Ding, Li, Bhanushali and Liu, "Deep Anomaly Detection on Attributed Networks", SDM 2019.
 """
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -11,16 +10,17 @@ import torch
 from torch import Tensor, nn
 
 from gfdnb import ops
+from gfdnb._utils.checks import Dropout, Positive, Share
+from gfdnb._utils.progress import progress
 from gfdnb.graph import Graph
+from gfdnb.models.base import with_settings
 from gfdnb.models.baselines.label_free import (
     Convolution,
     LabelFreeNetwork,
     adam,
     descend,
     reconstruction_error,
-    require_range,
 )
-from gfdnb.progress import progress
 
 
 class Autoencoder(nn.Module):
@@ -52,7 +52,7 @@ class Autoencoder(nn.Module):
         return rebuilt, activate(self.structure.transform(shared))
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_settings
 class DOMINANT(LabelFreeNetwork):
     """Scores a node by its reconstruction error. The settings are the authors'.
 
@@ -62,16 +62,14 @@ class DOMINANT(LabelFreeNetwork):
     dropout : the share of activations dropped in training.
     """
 
-    lr: float = 5e-3
-    alpha: float = 0.8
-    dropout: float = 0.3
+    lr: Positive = 5e-3
+    alpha: Share = 0.8
+    dropout: Dropout = 0.3
 
     def _network(self, n_features: int) -> Autoencoder:
         return Autoencoder(n_features, self.hidden)
 
     def _train(self, graph: Graph) -> None:
-        require_range(self, 0, 1, "alpha")
-        require_range(self, 0, 0.99, "dropout")
         inputs, optimizer = self._inputs(graph), adam(self.network_, self.lr)
         for _ in progress(range(self.epochs), "DOMINANT"):
             descend(optimizer, self._errors(*inputs, self.dropout).mean())

@@ -4,17 +4,15 @@ Zhao, Liu, Li, Chen, Zheng and Pan, "FreeGAD: A Training-Free yet Effective Appr
 Anomaly Detection", CIKM 2025.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 import torch
 from torch import Tensor
 
 from gfdnb import ops
+from gfdnb._utils.checks import Count, Weight
 from gfdnb.graph import Graph
-from gfdnb.models.base import Detector
-from gfdnb.models.baselines.label_free import require_range
-from gfdnb.scaling import make_scaler
+from gfdnb.graph.scaling import make_scaler
+from gfdnb.models.base import Detector, with_settings
 
 
 def cosine(a: Tensor, b: Tensor) -> Tensor:
@@ -36,7 +34,7 @@ def distance_to(anchors: Tensor, embeddings: Tensor) -> Tensor:
     return distances.amin(dim=1) + distances.mean(dim=1) + distances.amax(dim=1)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_settings
 class FreeGAD(Detector):
     """Scores a node as far from typical anchors and near to odd ones. Nothing is random.
 
@@ -50,16 +48,14 @@ class FreeGAD(Detector):
     anchors : how many nodes of each kind.
     """
 
-    alpha: float = 0.1
-    beta: float = 0.9
-    layers: int = 4
-    anchors: int = 30
+    alpha: Weight = 0.1
+    beta: Weight = 0.9
+    layers: Count = 4
+    anchors: Count = 30
     self_loops: bool = True
     scaling: str = "none"
 
     def _fit(self, graph: Graph) -> None:
-        require_range(self, 1, np.inf, "anchors")
-        require_range(self, 0, np.inf, "beta")
         self.scaler_ = make_scaler(self.scaling).fit(graph.features)
         features, embeddings = self._embed(graph)
         order = cosine(embeddings, features).argsort(stable=True)

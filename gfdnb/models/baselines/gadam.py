@@ -4,7 +4,6 @@ Chen, Zhu, Yuan and Huang, "Boosting Graph Anomaly Detection with Adaptive Messa
 ICLR 2024.
 """
 
-from dataclasses import dataclass
 from math import inf
 
 import numpy as np
@@ -14,11 +13,13 @@ from torch import Tensor, nn
 from torch.linalg import vecdot
 
 from gfdnb import ops
+from gfdnb._utils.checks import Weight, Whole
+from gfdnb._utils.progress import progress
 from gfdnb.graph import Graph
 from gfdnb.heterophily import fill_isolated
-from gfdnb.layers import Dense, Features
-from gfdnb.models.baselines.label_free import LabelFreeNetwork, adam, descend, require_range
-from gfdnb.progress import progress
+from gfdnb.models.base import with_settings
+from gfdnb.models.baselines.label_free import LabelFreeNetwork, adam, descend
+from gfdnb.ops.layers import Dense, Features
 
 NORMAL_SHARE, ODD_SHARE = 0.3, 0.05
 
@@ -74,7 +75,7 @@ def closeness(own: Tensor, around: Tensor, center: Tensor, prior: Tensor, epoch:
     return torch.lerp(own @ center, around @ center, attention)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_settings
 class GADAM(LabelFreeNetwork):
     """Adds a local score to a global one. The settings are the authors'.
 
@@ -84,14 +85,13 @@ class GADAM(LabelFreeNetwork):
     global_epochs, global_lr : of the second stage.
     """
 
-    global_epochs: int = 50
-    global_lr: float = 5e-4
+    global_epochs: Whole = 50
+    global_lr: Weight = 5e-4
 
     def _network(self, n_features: int) -> Stages:
         return Stages(n_features, self.hidden)
 
     def _train(self, graph: Graph) -> None:
-        require_range(self, 0, inf, "global_epochs", "global_lr")
         network = self.network_
         adjacency, features = self._inputs(graph)
         best_embeddings = self._train_locally(adjacency, features)

@@ -1,7 +1,6 @@
 """What the label-free networks share: scaling, a graph convolution and a reconstruction error."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,19 +8,20 @@ import torch
 from torch import Tensor, nn
 
 from gfdnb import ops
+from gfdnb._utils.checks import Count, Positive, Whole
 from gfdnb.graph import Graph
-from gfdnb.layers import affine
-from gfdnb.models.base import Detector
-from gfdnb.scaling import make_scaler
+from gfdnb.graph.scaling import make_scaler
+from gfdnb.models.base import Detector, with_settings
+from gfdnb.ops.layers import affine
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_settings
 class LabelFreeNetwork(Detector):
     """A subclass writes `_network`, `_train` and `_suspicion`, and gets graphs already scaled."""
 
-    epochs: int = 100
-    lr: float = 1e-3
-    hidden: int = 64
+    epochs: Whole = 100
+    lr: Positive = 1e-3
+    hidden: Count = 64
     scaling: str = "none"
 
     def _network(self, n_features: int) -> Any:
@@ -46,13 +46,6 @@ class LabelFreeNetwork(Detector):
 
     def _scaled(self, graph: Graph) -> Graph:
         return graph.with_features(self.scaler_.transform(graph.features))
-
-
-def require_range(model: Detector, low: float, high: float, *settings: str) -> None:
-    for name in settings:
-        if not low <= (value := getattr(model, name)) <= high:
-            allowed = f"at least {low}" if high == np.inf else f"between {low} and {high}"
-            raise ValueError(f"{name} must be {allowed}, not {value}.")
 
 
 def adam(network: nn.Module, lr: float, weight_decay: float = 0) -> torch.optim.Adam:

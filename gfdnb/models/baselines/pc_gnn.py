@@ -4,15 +4,15 @@ Two nodes are alike when a linear classifier gives them nearly the same logit u.
 docs/supervised-baselines.md has the citation and every departure.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from gfdnb import ops
+from gfdnb._utils.checks import Weight
 from gfdnb.graph import FRAUD, Graph
+from gfdnb.models.base import with_settings
 from gfdnb.models.supervised import Inputs, NeuralClassifier, Target
 
 SIMILARITY_WEIGHT = 2  # of the linear classifier's loss
@@ -101,7 +101,7 @@ class Network(nn.Module):
         return self.output(self.dropout(z)).squeeze(1)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_settings
 class PCGNN(NeuralClassifier):
     """PC-GNN (Liu and others, WWW 2021), for one relation.
 
@@ -113,13 +113,11 @@ class PCGNN(NeuralClassifier):
     The other settings and the attributes are `NeuralClassifier`'s.
     """
 
-    weight_decay: float = 1e-3
+    weight_decay: Weight = 1e-3
     scaling: str = "normal"
-    oversampling: float = 0.5
+    oversampling: Weight = 0.5
 
     def _network(self, n_features: int) -> Network:
-        if self.oversampling < 0:
-            raise ValueError(f"oversampling must not be negative, but is {self.oversampling}.")
         return Network(n_features, self.hidden, self.dropout, self.oversampling)
 
     def _inputs(self, graph: Graph) -> ChoiceInputs:

@@ -3,14 +3,15 @@
 docs/supervised-baselines.md has the citation and every departure.
 """
 
-from dataclasses import dataclass
+from typing import ClassVar
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from gfdnb._utils.checks import Dropout
 from gfdnb.graph import FRAUD, NORMAL, UNKNOWN, Graph
+from gfdnb.models.base import with_settings
 from gfdnb.models.supervised import Inputs, NeuralClassifier, Target
 
 
@@ -50,32 +51,29 @@ class Network(nn.Module):
         return self.output(self.dropout(self.mix(h))).squeeze(1)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_settings
 class PMP(NeuralClassifier):
     """Partitioning message passing (Zhuo and others, ICLR 2024), for one relation.
 
-    It reads the training labels of a node's neighbours when it scores the graph that it was fitted
-    on. On any other graph, every neighbour is unknown. The settings are `NeuralClassifier`'s.
+    It reads the known labels of a node's neighbours when it scores. The settings are
+    `NeuralClassifier`'s.
     """
 
-    dropout: float = 0.4
+    uses_known_labels: ClassVar[bool] = True
+
+    dropout: Dropout = 0.4
     scaling: str = "normal"
 
     def _network(self, n_features: int) -> Network:
         return Network(n_features, self.hidden, self.dropout)
 
     def _fit(self, graph: Graph) -> None:
-        self.fingerprint_ = graph.fingerprint
-        self.known_labels_ = np.full(graph.n_nodes, UNKNOWN, dtype=np.int8)
-        self.known_labels_[self.split_.train] = graph.labels[self.split_.train]
         self.mean_degree_ = max(1.0, float(graph.degree.mean()))
         super()._fit(graph)
 
     def _inputs(self, graph: Graph) -> PartitionedInputs:
         data = PartitionedInputs(graph, self.scaler_.transform(graph.features), self.device_)
-        is_fitted_graph = graph.fingerprint == self.fingerprint_
-        known = self.known_labels_ if is_fitted_graph else np.full(graph.n_nodes, UNKNOWN)
-        labels = torch.tensor(known, device=self.device_)[:, None]
+        labels = torch.tensor(graph.labels, device=self.device_)[:, None]
         # One constant keeps the sums near the size of x. No self-loop shows a node its own label.
         data.sums = {
             label: data.adjacency.multiply(data.x * (labels == label)) / self.mean_degree_

@@ -5,8 +5,8 @@ the citations and every departure. The settings that are not described here are
 `NeuralClassifier`'s.
 """
 
-from dataclasses import dataclass
 from math import comb
+from typing import Annotated
 
 import numpy as np
 import torch
@@ -15,7 +15,9 @@ from numpy.polynomial import Polynomial
 from torch import Tensor, nn
 
 from gfdnb import ops
+from gfdnb._utils.checks import Count, Dropout, Range, Weight
 from gfdnb.graph import Graph
+from gfdnb.models.base import with_settings
 from gfdnb.models.supervised import Inputs, NeuralClassifier, Target
 
 FILTER_LR = 0.05  # AMNet's learning rate for the shapes of its filters
@@ -26,8 +28,6 @@ def bernstein_basis(order: int) -> Tensor:
 
     Row 0 passes the lowest frequencies and the last row the highest. The rows add up to I.
     """
-    if order < 1:
-        raise ValueError(f"order must be above 0, not {order}.")
     high, low = Polynomial([0.5, -0.5]), Polynomial([0.5, 0.5])
     rows = [(comb(order, p) * high**p * low ** (order - p)).coef for p in range(order + 1)]
     return torch.tensor(np.array(rows), dtype=torch.float32)
@@ -64,7 +64,7 @@ class WaveletNetwork(nn.Module):
         return self.output(bands.transpose(0, 1).flatten(1)).squeeze(1)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_settings
 class BWGNN(NeuralClassifier):
     """The Beta wavelet network (Tang, Li, Gao and Li, ICML 2022).
 
@@ -74,7 +74,7 @@ class BWGNN(NeuralClassifier):
     """
 
     scaling: str = "normal"
-    order: int = 2
+    order: Count = 2
 
     def _network(self, n_features: int) -> nn.Module:
         return WaveletNetwork(n_features, self.hidden, self.order, self.dropout)
@@ -112,7 +112,7 @@ class TwoNetworks(nn.Module):
         return self.second(data) if isinstance(data, PrunedInputs) else self.first(data)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_settings
 class GHRN(BWGNN):
     """GHRN (Gao and others, WWW 2023): one BWGNN prunes the graph, and a second learns on the rest.
 
@@ -123,11 +123,9 @@ class GHRN(BWGNN):
     prune_share : the share of edges to delete.
     """
 
-    prune_share: float = 0.015
+    prune_share: Annotated[float, Range(0, 0.99)] = 0.015
 
     def _network(self, n_features: int) -> TwoNetworks:
-        if not 0 <= self.prune_share < 1:
-            raise ValueError(f"prune_share is a share from 0 to below 1, not {self.prune_share}.")
         return TwoNetworks(super()._network(n_features), super()._network(n_features))
 
     def _train(self, graph: Graph, data: Inputs) -> None:
@@ -169,7 +167,7 @@ class AdaptiveNetwork(nn.Module):
         return self.output(self.dropout(mixed)).squeeze(1)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_settings
 class AMNet(NeuralClassifier):
     """The adaptive multi-frequency network (Chai and others, IJCAI 2022).
 
@@ -179,15 +177,13 @@ class AMNet(NeuralClassifier):
     beta : the weight of the loss that sends normal nodes to one filter and frauds to the other.
     """
 
-    weight_decay: float = 1e-5
-    dropout: float = 0.3
+    weight_decay: Weight = 1e-5
+    dropout: Dropout = 0.3
     scaling: str = "normal"
-    order: int = 5
-    beta: float = 1.0
+    order: Count = 5
+    beta: Weight = 1.0
 
     def _network(self, n_features: int) -> AdaptiveNetwork:
-        if self.beta < 0:
-            raise ValueError(f"beta must not be negative, but is {self.beta}.")
         return AdaptiveNetwork(n_features, self.hidden, self.order, self.dropout)
 
     def _inputs(self, graph: Graph) -> AttendedInputs:

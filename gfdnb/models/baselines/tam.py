@@ -5,19 +5,19 @@ Detection", NeurIPS 2023.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from math import inf
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from gfdnb import ops
+from gfdnb._utils.checks import Count, Positive, Weight, Whole
+from gfdnb._utils.progress import progress
 from gfdnb.graph import Graph
 from gfdnb.heterophily import edge_heterophily, fill_isolated
-from gfdnb.layers import Dense, affine, prelu
-from gfdnb.models.baselines.label_free import LabelFreeNetwork, adam, require_range
-from gfdnb.progress import progress
+from gfdnb.models.base import with_settings
+from gfdnb.models.baselines.label_free import LabelFreeNetwork, adam
+from gfdnb.ops.layers import Dense, affine, prelu
 
 
 def surviving(edges: np.ndarray, lengths: np.ndarray, draws: np.ndarray) -> np.ndarray:
@@ -70,7 +70,7 @@ class Member(nn.Module):
         return prelu(ops.propagate(truncated, narrow) + self.second.bias, self.second.slope)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_settings
 class TAM(LabelFreeNetwork):
     """Scores a node by its low affinity with its neighbours, averaged over an ensemble.
 
@@ -84,13 +84,13 @@ class TAM(LabelFreeNetwork):
     accumulate : give Adam the sum of all gradients so far, as the authors' code does.
     """
 
-    epochs: int = 50
-    lr: float = 1e-4
-    hidden: int = 128
+    epochs: Whole = 50
+    lr: Positive = 1e-4
+    hidden: Count = 128
     scaling: str = "rows"
-    chains: int = 3
-    cuts: int = 4
-    regularization: float = 0.0
+    chains: Count = 3
+    cuts: Count = 4
+    regularization: Weight = 0.0
     accumulate: bool = True
 
     def loss(self, member: Member, adjacency: ops.Adjacency, embeddings: Tensor) -> Tensor:
@@ -101,8 +101,6 @@ class TAM(LabelFreeNetwork):
         return loss
 
     def _network(self, n_features: int) -> nn.ModuleList:
-        require_range(self, 1, inf, "chains", "cuts")
-        require_range(self, 0, inf, "regularization")
         size = self.chains * self.cuts
         return nn.ModuleList(Member(n_features, self.hidden) for _ in range(size))
 

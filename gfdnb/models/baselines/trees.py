@@ -1,15 +1,15 @@
 """Gradient-boosted trees, on a node's own features or with its neighbours' means beside them."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import torch
 from scipy.special import expit
 
-from gfdnb import curves, ops
+from gfdnb import ops
+from gfdnb._utils.checks import Count, Positive, Whole
 from gfdnb._utils.libraries import import_xgboost
 from gfdnb.graph import FRAUD, Graph
-from gfdnb.models.base import Classifier
+from gfdnb.metrics import curves
+from gfdnb.models.base import Classifier, with_settings
 
 xgboost = import_xgboost()
 
@@ -23,7 +23,7 @@ def neighborhood_features(graph: Graph, hops: int) -> np.ndarray:
     return torch.cat(blocks, dim=1).numpy()
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_settings
 class XGBoost(Classifier):
     """XGBoost (Chen and Guestrin, KDD 2016) on each node's own features. It runs on the CPU.
 
@@ -37,16 +37,14 @@ class XGBoost(Classifier):
     threshold_ : the threshold with the best validation macro-F1.
     """
 
-    rounds: int = 100
-    lr: float = 0.3
-    depth: int = 6
+    rounds: Count = 100
+    lr: Positive = 0.3
+    depth: Count = 6
 
     def _table(self, graph: Graph) -> np.ndarray:
         return graph.features
 
     def _fit(self, graph: Graph) -> None:
-        if self.depth < 1:
-            raise ValueError(f"depth must be above 0, not {self.depth}.")
         self.device_ = torch.device("cpu")
         table, train, val = self._table(graph), self.split_.train, self.split_.val
         is_fraud = graph.labels[train] == FRAUD
@@ -68,13 +66,11 @@ class XGBoost(Classifier):
         return expit(self.booster_.inplace_predict(table, predict_type="margin").astype(np.float64))
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_settings
 class XGBGraph(XGBoost):
     """XGB-Graph (GADBench, NeurIPS 2023): `XGBoost` on `neighborhood_features`, `hops` deep."""
 
-    hops: int = 2
+    hops: Whole = 2
 
     def _table(self, graph: Graph) -> np.ndarray:
-        if self.hops < 0:
-            raise ValueError(f"hops must not be negative, but is {self.hops}.")
         return neighborhood_features(graph, self.hops)

@@ -1,0 +1,120 @@
+"""Three views of each node, added up.
+
+Each view is turned into *surprise*, minus the log of the share of nodes that score as high, so
+that views in any unit can be added and only their tails matter.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from gfdnb._utils.checks import Whole
+from gfdnb.graph import Graph
+from gfdnb.graph.scaling import make_scaler
+from gfdnb.heterophily import node_heterophily
+from gfdnb.models.base import Detector, with_settings
+from gfdnb.models.fused.rings import density
+from gfdnb.models.huge import HUGE
+from gfdnb.models.huge.batches import is_large
+from gfdnb.models.reasons import Assessment, contributions
+
+TOP = 0.1  # the share of nodes on which two views are compared
+MIN_WEIGHT = 0.25  # of the outlier view, which may see fraud that HUGE cannot
+RING_TOP = 0.2  # a ring member is within this share for both density and likeness
+
+
+class Look(NamedTuple):
+    """What is measured on a graph, once."""
+
+    huge: Assessment
+    own_and_peers: np.ndarray  # HUGE's score, and its mean two steps away, both less the median
+    deviations: np.ndarray  # standard deviations from each column's median
+    halo: np.ndarray
+    contrast: np.ndarray  # unlike its neighbours, or sharing partners with nodes that are
+    outlier: np.ndarray  # unlike the typical node, whoever its neighbours are
+
+
+@with_settings
+class Fused(Detector):
+    """The recommended detector where there are no labels. Scores compare nodes of one graph.
+
+    Parameters
+    ----------
+    epochs, scaling : for the HUGE inside, which trains briefly at a high learning rate.
+
+    Attributes
+    ----------
+    huge_ : that HUGE.
+    outlier_weight_ : the share of the two views' top nodes' overlap that chance does not explain.
+    """
+
+    epochs: Whole = 80
+    scaling: str = "rows"
+
+    def views(self, graph: Graph) -> pd.DataFrame:
+        """Each view's share of each node's score: "contrast", "outlier" and "ring"."""
+        with self._scoring(graph) as unlabelled:
+            return self._views(unlabelled, self._look(unlabelled))
+
+    def _fit(self, graph: Graph) -> Look:
+        huge = HUGE(epochs=self.epochs, lr=2e-3, scaling=self.scaling)
+        if is_large(graph):
+            huge.set_params(batch_size=2048, max_neighbors=10, max_steps=self.epochs)
+        self.huge_ = huge.set_params(seed=self.seed, device=self.device).fit(graph)
+        self.scaler_ = make_scaler("standard").fit(graph.features)
+        self.median_ = np.median(self.scaler_.transform(graph.features), axis=0)
+        look = self._look(graph, huge.heterophily_)
+        top = [view >= -np.log(TOP) for view in (look.contrast, look.outlier)]
+        overlap, by_chance = np.mean(top[0] & top[1]), top[0].mean() * top[1].mean()
+        self.outlier_weight_ = max(MIN_WEIGHT, 1 - by_chance / overlap if overlap else 0)
+        return look
+
+    def _assess(self, graph: Graph, work: Look | None = None) -> Assessment:
+        look = work or self._look(graph)
+        views = self._views(graph, look)
+
+        def explain(nodes: np.ndarray) -> pd.DataFrame:
+            """Each view's share of the score, divided among what made it."""
+            contrast, outlier, ring = views.to_numpy()[nodes].T
+            itself, peers = _divide(contrast, look.own_and_peers[nodes]).T
+            return contributions(
+                graph,
+                nodes,
+                {"ring": ring, "suspects_nearby": peers},
+                own=_divide(outlier, look.deviations[nodes] ** 2),
+                contrast=_divide(itself, look.huge.explain(nodes)["contrast"].to_numpy()),
+            )
+
+        return Assessment(views.sum(axis=1).to_numpy(), explain)
+
+    def _look(self, graph: Graph, halo: np.ndarray | None = None) -> Look:
+        huge = self.huge_.assess(graph)
+        own = huge.scores - np.median(huge.scores)
+        peers = graph.neighbor_mean(graph.neighbor_mean(own))
+        deviations = self.scaler_.transform(graph.features) - self.median_
+        if halo is None:
+            halo = node_heterophily(
+                graph.with_features(self.huge_.scaler_.transform(graph.features))
+            )
+        contrast, outlier = surprise(own + peers), surprise(np.linalg.norm(deviations, axis=1))
+        return Look(huge, np.column_stack([own, peers]), deviations, halo, contrast, outlier)
+
+    def _views(self, graph: Graph, look: Look) -> pd.DataFrame:
+        # A tight group of look-alikes is what the contrast view takes for the most normal.
+        tight = density(graph, np.random.default_rng(self.seed))
+        both = np.minimum(surprise(tight + graph.neighbor_mean(tight)), surprise(-look.halo))
+        ring = 2 * np.maximum(both + np.log(RING_TOP), 0)  # twice, since it takes two tails
+        outlier = self.outlier_weight_ * look.outlier
+        return pd.DataFrame({"contrast": look.contrast, "outlier": outlier, "ring": ring})
+
+
+def surprise(scores: np.ndarray) -> np.ndarray:
+    return -np.log(rankdata(-scores.astype(np.float64), "max") / len(scores))
+
+
+def _divide(totals: np.ndarray, claims: np.ndarray) -> np.ndarray:
+    """Share each total in proportion to the positive claims of its row, or evenly without any."""
+    claims = np.maximum(claims, 0) + 1e-12
+    return totals[:, None] * claims / claims.sum(axis=1, keepdims=True)

@@ -1,0 +1,39 @@
+"""The top of the stack: a few non-negative weights that turn signals into a probability."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from gfdnb.graph import FRAUD, UNKNOWN, Graph
+
+RIDGE_PENALTY = 3.0  # holds the weights near their prior; it matters only with few labels
+
+
+def label_signals(graph: Graph, known: np.ndarray, rate: float) -> np.ndarray:
+    """(n, 2): the log of known over expected frauds, among neighbours and two steps away."""
+    counts = np.column_stack([known == FRAUD, rate * (known != UNKNOWN)])
+    adjacency, degree = graph.to_scipy(), np.maximum(graph.degree, 1)[:, None]
+    near = adjacency @ counts
+    # Two steps can lead back to the start, so take out what a node's own label adds that way.
+    far = (adjacency @ (near / degree) - counts * (adjacency @ (1 / degree))).round(9)
+    return np.column_stack([np.log1p(hop[:, 0]) - np.log1p(hop[:, 1]) for hop in (near, far)])
+
+
+def fit_blend(signals: np.ndarray, labels: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """A logistic regression's weights, then its intercept. No signal may count against fraud."""
+    n_frauds = np.count_nonzero(labels)
+    # Platt's soft targets keep a perfect separation of few labels from giving certainty.
+    targets = np.where(labels, (n_frauds + 1) / (n_frauds + 2), 1 / (len(labels) - n_frauds + 2))
+    center = signals.mean(axis=0)
+    design = np.column_stack([signals - center, np.ones(len(labels))])
+
+    def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logits, offset = design @ weights, weights[:-1] - prior
+        loss = (np.logaddexp(0, logits) - targets * logits).sum() + RIDGE_PENALTY * offset @ offset
+        return loss, design.T @ (expit(logits) - targets) + np.r_[2 * RIDGE_PENALTY * offset, 0]
+
+    # The floor keeps the learners' order even where the labels show no skill in any of them.
+    bounds = [*((weight / 20, None) for weight in prior), (None, None)]
+    weights = minimize(loss_and_gradient, np.r_[prior, 0], jac=True, bounds=bounds).x
+    weights[-1] -= center @ weights[:-1]
+    return weights

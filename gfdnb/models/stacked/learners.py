@@ -1,0 +1,60 @@
+"""The three learners that `Stacked` blends. Each turns table rows into fraud logits."""
+
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from gfdnb._utils.libraries import import_xgboost
+from gfdnb._utils.messages import first_line
+
+xgboost = import_xgboost()
+
+BOOSTING_ROUNDS, FOREST_TREES, NETWORK_STEPS = 150, 40, 60
+
+
+def fit_trees(x: np.ndarray, y: np.ndarray, rate: float, seed: int) -> list[np.ndarray]:
+    """Boosted trees and a random forest, each as the bytes of XGBoost's own format."""
+    threads = torch.get_num_threads()
+    # Each class gets half of the bins. By plain quantiles, rare frauds would share one with others.
+    balanced = np.where(y, 1 / max(1, y.sum()), 1 / max(1, len(y) - y.sum())) * len(y)
+    bins = xgboost.QuantileDMatrix(x, y, weight=balanced, max_bin=64, nthread=threads)
+    rows = xgboost.QuantileDMatrix(x, y, ref=bins, max_bin=64, nthread=threads)
+    shared = {"objective": "binary:logistic", "base_score": rate, "max_bin": 64, "subsample": 0.7}
+    shared |= {"seed": seed, "nthread": threads}
+    boosting = {"eta": 0.05, "max_depth": 5, "colsample_bytree": 0.5, "colsample_bynode": 0.4}
+    boosting["min_child_weight"] = min(0.3, 10 * rate)  # at the start, a row weighs `rate`
+    # Squared error makes each leaf a fraud rate, as in an ordinary forest.
+    forest = {"objective": "reg:squarederror", "eta": 1, "num_parallel_tree": FOREST_TREES}
+    forest |= {"max_depth": 10, "min_child_weight": 2, "lambda": 0}
+    forest["colsample_bynode"] = min(0.5, 2 / np.sqrt(x.shape[1]))
+    plans: list[tuple[dict[str, Any], int]] = [(boosting, BOOSTING_ROUNDS), (forest, 1)]
+    return [
+        np.frombuffer(xgboost.train(shared | settings, rows, rounds).save_raw(), dtype=np.uint8)
+        for settings, rounds in plans
+    ]
+
+
+def open_trees(stored: np.ndarray) -> Any:
+    try:
+        booster = xgboost.Booster(model_file=bytearray(stored))
+    except xgboost.core.XGBoostError as error:
+        raise ValueError(f"The model's trees are damaged: {first_line(error)}") from None
+    booster.set_param({"nthread": torch.get_num_threads()})
+    return booster
+
+
+def small_network(n_columns: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(n_columns, 64), nn.ReLU(), nn.Dropout(0.3), nn.Linear(64, 1))
+
+
+def fit_network(network: Any, x: Tensor, y: Tensor, rate: float) -> None:
+    nn.init.constant_(network[-1].bias, np.log(rate / (1 - rate)))
+    optimizer = torch.optim.Adam(network.parameters(), 0.005, weight_decay=2e-3, fused=True)
+    for _ in range(NETWORK_STEPS):
+        optimizer.zero_grad()
+        F.binary_cross_entropy_with_logits(network(x).squeeze(1), y).backward()
+        optimizer.step()
+    network.eval()

@@ -1,0 +1,33 @@
+"""The few fast sparse operations that every model is built from."""
+
+from gfdnb.ops.sparse import (
+    Adjacency,
+    Pattern,
+    at_centers,
+    at_neighbors,
+    cosines,
+    edge_dot,
+    edge_softmax,
+    neighbor_max,
+    neighbor_mean,
+    neighbor_sum,
+    precise_cosine_sums,
+    propagate,
+    row_sum,
+)
+
+__all__ = [
+    "Adjacency",
+    "Pattern",
+    "at_centers",
+    "at_neighbors",
+    "cosines",
+    "edge_dot",
+    "edge_softmax",
+    "neighbor_max",
+    "neighbor_mean",
+    "neighbor_sum",
+    "precise_cosine_sums",
+    "propagate",
+    "row_sum",
+]

@@ -1,0 +1,263 @@
+"""The few sparse operations that every model is built from.
+
+An *entry* is one direction of an edge: row i (the centre) and column j (the neighbour). A *pair*
+is the edge itself. Nothing here allocates nodes x nodes or edges x width.
+"""
+
+from __future__ import annotations
+
+import warnings
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from gfdnb.graph import Graph
+
+
+class Pattern:
+    """Where the non-zeros of a CSR matrix are, on a device."""
+
+    def __init__(self, indptr: np.ndarray, indices: np.ndarray, device: torch.device | str) -> None:
+        self.indptr = torch.tensor(indptr, dtype=torch.int32, device=device)
+        self.indices = torch.tensor(indices, dtype=torch.int32, device=device)
+        self.n_nodes = len(indptr) - 1
+        self.device = self.indptr.device
+
+    @cached_property
+    def rows(self) -> Tensor:
+        """The row of each entry."""
+        return torch.repeat_interleave(self.indptr.diff(), output_size=len(self.indices))
+
+    def multiply(self, x: Tensor, values: Tensor | None = None) -> Tensor:
+        """The matrix with these values (or ones) times x. No gradient."""
+        return F.embedding_bag(
+            self.indices,
+            x.detach().contiguous(),
+            self.indptr,
+            mode="sum",
+            per_sample_weights=None if values is None else values.detach().to(x.dtype).contiguous(),
+            include_last_offset=True,
+        )
+
+    def sample_product(self, a: Tensor, b: Tensor) -> Tensor:
+        """a_i · b_j for each entry (i, j). No gradient."""
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
+            wanted = torch.sparse_csr_tensor(
+                self.indptr,
+                self.indices,
+                a.new_zeros(len(self.indices)),
+                (self.n_nodes, len(b)),
+                check_invariants=False,
+            )
+        return torch.sparse.sampled_addmm(wanted, a.detach(), b.detach().T, beta=0).values()
+
+
+class Adjacency(Pattern):
+    """A graph's symmetric edges on a device. What is derived from them is computed once."""
+
+    def __init__(self, graph: Graph, device: torch.device | str = "cpu", loops: bool = False):
+        indptr, indices = graph.indptr, graph.indices
+        if loops:
+            looped = _to_scipy(indptr, indices) + sp.eye_array(graph.n_nodes, dtype=bool)
+            indptr, indices = looped.indptr, looped.indices
+        super().__init__(indptr, indices, device)
+        self.graph = graph
+        self.degree = self.indptr.diff().float()
+
+    @cached_property
+    def with_loops(self) -> Adjacency:
+        """The same graph, with every node as its own neighbour too."""
+        return Adjacency(self.graph, self.device, loops=True)
+
+    @cached_property
+    def symmetric_weights(self) -> Tensor:
+        """1 / sqrt(d_i d_j) for each entry."""
+        scale = self.degree.rsqrt()
+        return scale.repeat_interleave(self.indptr.diff()).mul_(at_neighbors(self, scale))
+
+    @cached_property
+    def reverse(self) -> Tensor:
+        """For each entry (i, j), the position of (j, i)."""
+        positions = np.arange(len(self.indices), dtype=np.int32)
+        numbered = _to_scipy(self.indptr.cpu().numpy(), self.indices.cpu().numpy(), positions)
+        return torch.from_numpy(numbered.tocsc().data).to(self.device)
+
+    @cached_property
+    def pairs(self) -> Pattern:
+        """Each edge once, in the order of `Graph.edges`."""
+        upper = self._numbered_pairs()
+        return Pattern(upper.indptr, upper.indices, self.device)
+
+    @cached_property
+    def pair_of_entry(self) -> Tensor:
+        """For each entry of an adjacency without loops, the position of its pair."""
+        upper = self._numbered_pairs()
+        return torch.from_numpy((upper + upper.T).data).sub_(1).to(self.device)
+
+    def _numbered_pairs(self) -> sp.csr_array:
+        low, high = self.graph.edges.T
+        indptr = np.r_[0, np.bincount(low, minlength=self.n_nodes).cumsum()].astype(np.int32)
+        # Numbered from 1, because SciPy drops zeros when it adds matrices.
+        numbers = np.arange(1, len(low) + 1, dtype=np.int32)
+        return _to_scipy(indptr, np.ascontiguousarray(high), numbers)
+
+
+def _to_scipy(indptr: np.ndarray, indices: np.ndarray, values: Any = None) -> sp.csr_array:
+    values = np.ones(len(indices), dtype=bool) if values is None else values
+    return sp.csr_array((values, indices, indptr), shape=(len(indptr) - 1,) * 2)
+
+
+def at_centers(pattern: Pattern, values: Tensor) -> Tensor:
+    """For each entry (i, j), the value of node i."""
+    return values.index_select(0, pattern.rows)
+
+
+def at_neighbors(pattern: Pattern, values: Tensor) -> Tensor:
+    """For each entry (i, j), the value of node j."""
+    return values.index_select(0, pattern.indices)
+
+
+def row_sum(pattern: Pattern, values: Tensor) -> Tensor:
+    """For each node, the sum of the values of its entries."""
+    return _RowSum.apply(values, pattern)
+
+
+def neighbor_sum(adjacency: Adjacency, x: Tensor, weights: Tensor | None = None) -> Tensor:
+    """Σ_j w_ij x_j for each node i. The weights, one an entry, need not be symmetric."""
+    return _NeighborSum.apply(x, weights, adjacency, weights is None)
+
+
+def neighbor_mean(adjacency: Adjacency, x: Tensor) -> Tensor:
+    """The mean of x over each node's neighbours; zero for a node without any."""
+    return neighbor_sum(adjacency, x) / adjacency.degree.clamp(min=1)[:, None]
+
+
+def neighbor_max(adjacency: Adjacency, x: Tensor) -> Tensor:
+    """The element-wise maximum of x over each node's neighbours; zero for a node without any."""
+    return F.embedding_bag(
+        adjacency.indices, x, adjacency.indptr, mode="max", include_last_offset=True
+    )
+
+
+def propagate(adjacency: Adjacency, x: Tensor) -> Tensor:
+    """D^-1/2 A D^-1/2 x: the low-pass filter I - L. On `adjacency.with_loops`, a GCN's."""
+    return _NeighborSum.apply(x, adjacency.symmetric_weights, adjacency, True)
+
+
+def edge_dot(adjacency: Adjacency, a: Tensor, b: Tensor) -> Tensor:
+    """a_i · b_j for each entry (i, j)."""
+    return _EdgeDot.apply(a, b, adjacency)
+
+
+def edge_softmax(adjacency: Adjacency, logits: Tensor) -> Tensor:
+    """The softmax of one value an entry, over each node's neighbours."""
+    largest = torch.segment_reduce(logits.detach(), "max", offsets=adjacency.indptr, unsafe=True)
+    weights = (logits - at_centers(adjacency, largest)).exp()
+    return weights / at_centers(adjacency, row_sum(adjacency, weights))
+
+
+def cosines(adjacency: Adjacency, embeddings: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Cosine similarities: of each pair, summed over a node's neighbours, and summed over all.
+
+    "All" is every node, the node itself included. A zero embedding has cosine 0 with everything.
+    """
+    return _Cosines.apply(embeddings, adjacency)
+
+
+def precise_cosine_sums(adjacency: Adjacency, unit: Tensor) -> tuple[Tensor, Tensor]:
+    """In float64, each unit vector's cosines summed over its neighbours, and with itself.
+
+    Where one feature dwarfs the rest, float32 rounds every cosine to 1. Distances between centred
+    unit vectors stay precise, and cos = (|u|² + |v|² - |u - v|²) / 2.
+    """
+    itself = (torch.linalg.vector_norm(unit, dim=1) > 0.5).float()  # a zero vector stays zero
+    center = unit[:: 1 + len(unit) // 1000].median(dim=0).values
+    unit -= center  # in place, as this is the largest array that scoring holds
+    squares = torch.linalg.vector_norm(unit, dim=1).square()
+    their_squares, with_direction = adjacency.multiply(torch.stack([squares, itself], dim=1)).T
+    products = adjacency.multiply(unit).mul_(unit).sum(dim=1)
+    unit += center
+    distances = adjacency.degree * squares + their_squares - 2 * products
+    return ((adjacency.degree * itself + with_direction).double() - distances) / 2, itself.double()
+
+
+class _RowSum(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, pattern: Pattern) -> Tensor:
+        ctx.pattern = pattern
+        return torch.segment_reduce(values, "sum", offsets=pattern.indptr, unsafe=True)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> Any:
+        return at_centers(ctx.pattern, grads[0]), None
+
+
+class _NeighborSum(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weights: Tensor, adjacency: Adjacency, symmetric: bool) -> Any:
+        ctx.save_for_backward(x if ctx.needs_input_grad[1] else None, weights)
+        ctx.adjacency, ctx.symmetric = adjacency, symmetric
+        return adjacency.multiply(x, weights)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> Any:
+        (grad,), (x, weights), adjacency = grads, ctx.saved_tensors, ctx.adjacency
+        grad_x = grad_weights = None
+        if ctx.needs_input_grad[0]:
+            # The transposed matrix has the same pattern, with the weights of the reversed entries.
+            transposed = weights if ctx.symmetric else weights.index_select(0, adjacency.reverse)
+            grad_x = adjacency.multiply(grad, transposed)
+        if ctx.needs_input_grad[1]:
+            grad_weights = adjacency.sample_product(grad.contiguous(), x)
+        return grad_x, grad_weights, None, None
+
+
+class _EdgeDot(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, a: Tensor, b: Tensor, adjacency: Adjacency) -> Tensor:
+        ctx.save_for_backward(a, b)
+        ctx.adjacency = adjacency
+        return adjacency.sample_product(a, b)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> Any:
+        (grad,), (a, b), adjacency = grads, ctx.saved_tensors, ctx.adjacency
+        transposed = grad.index_select(0, adjacency.reverse)
+        return adjacency.multiply(b, grad), adjacency.multiply(a, transposed), None
+
+
+class _Cosines(torch.autograd.Function):
+    """All three results share one product over the pairs, and one neighbour sum going back."""
+
+    @staticmethod
+    def forward(ctx: Any, embeddings: Tensor, adjacency: Adjacency) -> tuple[Tensor, ...]:
+        length = torch.linalg.vector_norm(embeddings, dim=1, keepdim=True)
+        # A zero vector has no direction: it gets no gradient rather than an enormous one.
+        inverse_length = torch.where(length > 1e-12, length.reciprocal(), 0)
+        unit = embeddings * inverse_length
+        total = unit.sum(0)
+        of_pairs = adjacency.pairs.sample_product(unit, unit)
+        ctx.save_for_backward(unit, inverse_length, total)
+        ctx.adjacency = adjacency
+        of_entries = of_pairs.index_select(0, adjacency.pair_of_entry)
+        return of_pairs, row_sum(adjacency, of_entries), unit @ total
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> Any:
+        grad_pairs, grad_neighbors, grad_all = grads
+        (unit, inverse_length, total), adjacency = ctx.saved_tensors, ctx.adjacency
+        weights = at_centers(adjacency.pairs, grad_neighbors)
+        weights.add_(at_neighbors(adjacency.pairs, grad_neighbors)).add_(grad_pairs)
+        grad = adjacency.multiply(unit, weights.index_select(0, adjacency.pair_of_entry))
+        # u_i · Σ_j u_j depends on u_i directly, and on every u_j through the total.
+        shares = torch.stack([grad_all, torch.ones_like(grad_all)], dim=1)
+        grad.addmm_(shares, torch.stack([total, grad_all @ unit]))
+        # Normalising discards whatever part of the gradient lies along the vector.
+        along = torch.linalg.vecdot(grad, unit)[:, None]
+        return grad.addcmul_(unit, along, value=-1).mul_(inverse_length), None

@@ -1,0 +1,201 @@
+"""Join the accounts, the payments and the labels into one `Network`, and say what was found."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from gfdnb._utils.messages import counted, quoted
+from gfdnb.tables import limits
+from gfdnb.tables.files import Source, read_table
+from gfdnb.tables.ids import ALSO_NAMES, is_total, read_distinct_ids, read_ids
+from gfdnb.tables.labels import Labels, merge_labels
+from gfdnb.tables.parties import (
+    SOURCE,
+    TARGET,
+    Parties,
+    check_overlap,
+    in_listed_case,
+    note_case_twins,
+    on_side,
+    side_of,
+)
+from gfdnb.tables.payments import Payments
+from gfdnb.tables.schema import Choices, Roles, Schema
+from gfdnb.tables.sides import require_shared
+from gfdnb.tables.table import Table, key
+from gfdnb.tables.times import ADVICE, Clock, read_times
+from gfdnb.tables.values import among, as_text, read_numbers
+
+
+@dataclass
+class Network:
+    """The user's tables, read once. Parties go by number, and keep their ids."""
+
+    parties: Parties
+    payments: Payments
+    labels: Labels
+    accounts: Table | None
+    rows: np.ndarray  # each party's row in `accounts`, or -1
+    schema: Schema
+    id_name: str
+    counts: dict[str, int]
+    unused: list[str]  # columns of the payments
+    notes: list[str]
+
+    @property
+    def ids(self) -> pd.Series:
+        return self.parties.spellings.to_pandas().rename(self.id_name)
+
+    @property
+    def is_listed(self) -> np.ndarray:
+        return (self.rows >= 0) | (self.accounts is None)
+
+
+def read_network(
+    nodes: Source | None,
+    edges: Source,
+    labels: Sequence[Source],
+    roles: Roles,
+    choices: Choices = Choices(),  # noqa: B008 (it is frozen)
+    saved: Schema | None = None,
+) -> Network:
+    """Read the tables. With a `saved` schema, read them as that model's tables were read."""
+    _check_roles(roles, nodes is not None, bool(labels), saved is not None)
+    spelling, id_and_label = choices.spelling, [str(roles.id), str(roles.label)]
+    accounts = None if nodes is None else read_table(nodes, "accounts", id_and_label[:1], spelling)
+    labelled = [read_table(t, "labels", id_and_label, spelling, only_required=True) for t in labels]
+    lists = [accounts, *labelled] if accounts is not None else list(labelled)
+    # A saved model's label is welcome in a later table, but not needed.
+    is_optional = bool(labels) or (saved is not None and roles.label == saved.roles.label)
+    if accounts is not None and roles.label and (not is_optional or accounts.has(roles.label)):
+        accounts.find_all(id_and_label)
+        labelled.insert(0, accounts)
+    ledger = read_table(
+        edges,
+        "payments",
+        roles.of_payments,
+        spelling,
+        only_required=True,
+        max_rows=limits.MAX_PAYMENTS,
+    )
+    limits.require_free(200 * len(ledger), f"Scoring {len(ledger):,} payments")
+
+    schema = replace(saved or Schema(roles), roles=roles, spelling=spelling)
+    parties, ends, rows = _join(ledger, lists, accounts is not None, schema)
+    payments, counts = _read_payments(ledger, ends, len(parties), schema)
+    in_labelled = zip(labelled, rows[len(rows) - len(labelled) :], strict=True)
+    merged = merge_labels(
+        list(in_labelled), roles.label, len(parties), choices.coding, schema.meanings
+    )
+    schema.meanings = merged.meanings
+    own_rows = rows[0] if accounts is not None else np.full(len(parties), -1)
+    counts["accounts missing from the accounts table"] = int(np.sum(own_rows < 0)) * (
+        accounts is not None
+    )
+    counts["idle accounts"] = int(np.sum(~payments.is_active))
+    id_name = lists[0].find(str(roles.id)) if lists else roles.id or "account"
+    unused = [
+        name for name in ledger.header if name not in ledger.columns and name[:7] != "unnamed"
+    ]
+    notes = [note for table in (*lists, ledger) for note in table.notes]
+    return Network(
+        parties, payments, merged, accounts, own_rows, schema, id_name, counts, unused, notes
+    )
+
+
+def _check_roles(roles: Roles, has_accounts: bool, has_label_table: bool, is_saved: bool) -> None:
+    if not roles.source or not roles.target:
+        raise ValueError("Name the payer's and the payee's columns with --source and --target.")
+    if not roles.id and (has_accounts or has_label_table):
+        raise ValueError("Name the column of account ids with --id.")
+    if has_label_table and not roles.label:
+        raise ValueError("Name the column of --labels that holds the labels with --label.")
+    if roles.label and not (has_accounts or has_label_table or is_saved):
+        raise ValueError(
+            f"With the payments alone, give the table of accounts' labels that holds "
+            f"{roles.label!r} with --labels, and its column of ids with --id."
+        )
+
+
+def _join(
+    ledger: Table, lists: list[Table], has_accounts: bool, schema: Schema
+) -> tuple[Parties, list[np.ndarray], list[np.ndarray]]:
+    """The parties, the payments' two ends by number, and each party's row in each of `lists`."""
+    names, id_name = list(ledger.columns)[:2], str(schema.roles.id)
+    for table in lists:
+        _drop_total(table, table.find(id_name), ledger)
+    listed = [read_distinct_ids(table, table.find(id_name)) for table in lists]
+    real = tuple(n for n in ALSO_NAMES if has_accounts and among(listed[0].keys, (n,)).any())
+    ends = [read_ids(ledger, name, real) for name in names]
+    if schema.roles.ids is None:
+        is_one_list = has_accounts and key(id_name) not in map(key, names)
+        require_shared(ends, names, is_one_list)
+        schema.roles = replace(schema.roles, ids="shared")
+    if schema.roles.ids == "separate":
+        listed = [on_side(own, side_of(own, id_name, ends, names)) for own in listed]
+        ends = [on_side(end, side) for end, side in zip(ends, (SOURCE, TARGET), strict=True)]
+    if has_accounts:
+        ends = [in_listed_case(end, listed[0].keys, ledger) for end in ends]
+        paying = pa.concat_arrays([end.keys for end in ends]).drop_null().unique()
+        check_overlap(listed[0].keys, paying, lists[0], ledger.name)
+    parties = Parties.among(listed[:has_accounts] + ends)
+    note_case_twins(parties, ledger)
+    rows = [parties.rows(own) for own in listed[:has_accounts]]
+    for table, own in zip(lists[has_accounts:], listed[has_accounts:], strict=True):
+        own = in_listed_case(own, parties.keys, table)
+        rows.append(parties.rows(own))
+        if n_absent := len(table) - int(np.sum(rows[-1] >= 0)):
+            check_overlap(own.keys, parties.keys, table, "the other tables")
+            table.notes.append(
+                f"No other table has {counted(n_absent, 'account')} of {table.name}."
+            )
+    return parties, [parties.numbers(end) for end in ends], rows
+
+
+def _drop_total(table: Table, column: str, ledger: Table) -> None:
+    """A last row of totals is no account, unless one of that name pays or is paid."""
+    last = table.columns[column][-1].as_py()
+    ends = list(ledger.columns.values())[:2]
+    if is_total(last) and not any(among(as_text(cells), (last,)).any() for cells in ends):
+        table.notes.append(f"The last row of {table.name}, {quoted(last)}, was skipped.")
+        table.keep_rows(np.arange(len(table)) < len(table) - 1)
+
+
+def _read_payments(
+    ledger: Table, ends: list[np.ndarray], n_parties: int, schema: Schema
+) -> tuple[Payments, dict[str, int]]:
+    complete = (ends[0] >= 0) & (ends[1] >= 0)
+    source, target = (end[complete] for end in ends)
+    if (source == target).all():
+        raise ValueError(f"{ledger.name} has no payment between two different accounts.")
+    amount = time = None
+    if schema.roles.amount:
+        name = ledger.find(schema.roles.amount)
+        amount = read_numbers(ledger, name).checked(ledger, name, "a number", ADVICE)
+        amount = _noting_gaps(amount[complete], ledger, name)
+    if schema.roles.time:
+        name = ledger.find(schema.roles.time)
+        time, is_date = read_times(ledger, name, schema.clock)
+        time = _noting_gaps(time[complete], ledger, name)
+        schema.clock = schema.clock or Clock.learn(time, is_date)
+    payments = Payments(n_parties, source, target, amount, time)
+    n_self = int((source == target).sum())
+    return payments, {
+        "accounts": n_parties,
+        "payments": len(source),
+        "repeated payments (same payer and payee)": len(source) - n_self - payments.counts.nnz,
+        "self-payments": n_self,
+        "rows skipped for want of a payer or payee": int((~complete).sum()),
+    }
+
+
+def _noting_gaps(values: np.ndarray, ledger: Table, name: str) -> np.ndarray:
+    n_empty = int(np.isnan(values).sum())
+    if n_empty == len(values):
+        raise ValueError(f"{ledger.name}, column {name!r}, is empty. Fill it, or do not name it.")
+    if n_empty:
+        ledger.notes.append(f"{name!r} is empty in {counted(n_empty, 'payment')}.")
+    return values

@@ -1,0 +1,68 @@
+"""Which column plays which part, and what was learnt about each. A saved model keeps this."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from gfdnb.tables.columns import Column
+from gfdnb.tables.labels import Coding
+from gfdnb.tables.table import Spelling
+from gfdnb.tables.times import Clock
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The names of the columns with a special part."""
+
+    id: str | None = None
+    source: str | None = None
+    target: str | None = None
+    amount: str | None = None
+    time: str | None = None
+    label: str | None = None
+    ids: str | None = None  # whether `source` and `target` have "shared" or "separate" ids
+
+    def __post_init__(self) -> None:
+        if self.ids not in (None, "shared", "separate"):
+            raise ValueError(f"--ids is shared or separate, not {self.ids!r}.")
+
+    @property
+    def of_payments(self) -> list[str]:
+        return [name for name in (self.source, self.target, self.amount, self.time) if name]
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user says about the other columns, the labels and the files."""
+
+    exclude: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    category: tuple[str, ...] = ()
+    coding: Coding = Coding()
+    spelling: Spelling = Spelling()
+
+
+@dataclass
+class Schema:
+    roles: Roles
+    spelling: Spelling = Spelling()
+    columns: list[Column] = field(default_factory=list)
+    clock: Clock | None = None
+    meanings: dict[str, int] | None = None  # of the label's values
+    signed: bool = True  # models of format 1 learnt from the sizes of amounts
+
+    def to_json(self) -> dict[str, Any]:
+        saved = asdict(self)
+        for column in saved["columns"]:  # as pairs, because JSON does not promise to keep an order
+            column["shares"] = [list(pair) for pair in column["shares"].items()]
+        return saved
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Schema:
+        return cls(
+            Roles(**saved["roles"]),
+            Spelling(**saved["spelling"]),
+            [Column(**column | {"shares": dict(column["shares"])}) for column in saved["columns"]],
+            Clock(**saved["clock"]) if saved["clock"] else None,
+            saved["meanings"],
+            saved["signed"],
+        )

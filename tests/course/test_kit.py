@@ -1,0 +1,224 @@
+import base64
+import json
+import shutil
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
+from typer.testing import CliRunner
+
+from gfdnb.cli.app import app
+from gfdnb.course.copies import BLANK, without_answers
+from gfdnb.course.links import relink
+from gfdnb.course.markup import markdown_html
+from gfdnb.lesson import sources
+
+EXERCISE = """def double(x):
+    ### BEGIN SOLUTION
+    return secret_one
+    ### END SOLUTION
+
+
+def halve(x):
+    if x:
+        ### BEGIN SOLUTION
+        secret_two = 2
+        ### END SOLUTION
+    return x"""
+OPENING = r"""# {number}. Is <b>it</b> fraud?
+
+**Study time:** 45 minutes.
+See [lesson 02](02_two.ipynb), the [terms](../docs/terms.md#alert-budget)
+and the [code](../gfdnb/graph.py). With $h_i < 1$:
+
+$$s_i = \frac{a}{b} LONG$$
+""".replace("LONG", "+ x_i " * 60)
+WIDE_PICTURE = '<svg xmlns="http://www.w3.org/2000/svg" width="2000" height="50"></svg>'
+
+
+def gfdnb(*words):
+    return CliRunner().invoke(app, [str(word) for word in words])
+
+
+def lesson(number, executed=False):
+    def code(source, **data):
+        outputs = [new_output("display_data", data)] if executed else []
+        return new_code_cell(source, outputs=outputs)
+
+    opening = OPENING.replace("{number}", number)
+    script = "<script>document.title = 'ran'</script>"
+    table = f"<table><tr>{'<td>measured</td>' * 30}</tr></table>"
+    cells = [
+        new_markdown_cell(opening.replace("](../", "](../../") if executed else opening),
+        code("table = " + "1 + " * 60 + "1", **{"text/html": table + script}),
+        code("figure", **{"image/svg+xml": WIDE_PICTURE}),
+        code("text", **{"text/plain": "<i>text</i>"}),
+        code(EXERCISE, **{"text/plain": "secret_output"}),
+        code("lesson.check(lambda: double(1), 2, 'Add.')", **{"text/markdown": "secret_verdict"}),
+        new_markdown_cell("secret_prose", metadata={"tags": ["answer"]}),
+    ]
+    return new_notebook(cells=cells)
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """Three small lessons, a manual, and a paper run in which the third lesson failed."""
+    monkeypatch.setattr(sources, "_PACKAGE", tmp_path / "gfdnb")
+    monkeypatch.chdir(tmp_path)
+    for folder in ("notebooks", "docs", "outputs/paper"):
+        Path(folder).mkdir(parents=True)
+    Path("docs/terms.md").write_text(
+        "# Terms\n## Alert budget\n[Lesson 01](../outputs/paper/01_one.ipynb)"
+    )
+    records = {}
+    for name, status in {"01_one": "ok", "02_two": "ok", "03_three": "failed"}.items():
+        nbformat.write(lesson(name[:2]), f"notebooks/{name}.ipynb")
+        nbformat.write(lesson(name[:2], executed=True), f"outputs/paper/{name}.ipynb")
+        records[name] = {"status": status, "profile": "paper", "graphs": [{"name": "amazon"}]}
+    Path("outputs/paper/record.json").write_text(json.dumps({"lessons": records}))
+
+
+def text_of(folder):
+    return "".join(path.read_text() for path in Path(folder).rglob("*.*"))
+
+
+def test_each_solution_becomes_a_blank_at_its_own_depth():
+    blanked = without_answers(new_notebook(cells=[new_code_cell(EXERCISE)])).cells[0].source
+    assert blanked == (
+        f"def double(x):\n    {BLANK}\n\n\ndef halve(x):\n    if x:\n        {BLANK}\n    return x"
+    )
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "### BEGIN SOLUTION\nx",
+        "x\n### END SOLUTION",
+        "## begin solution\nx\n### END SOLUTION",
+        "### BEGIN SOLUTION\nx\n### BEGIN SOLUTION\ny\n### END SOLUTION",
+    ],
+)
+def test_a_broken_marker_is_refused_rather_than_leaked(source):
+    with pytest.raises(ValueError, match="misspelt or unpaired marker"):
+        without_answers(new_notebook(cells=[new_code_cell(source)]))
+
+
+@pytest.mark.parametrize(
+    ("written", "rewritten"),
+    [
+        ("[a](02_b.ipynb#why)", "[a](02_b.html#why)"),
+        ("[`a`](../docs/c.md)", "[`a`](docs/c.html)"),
+        ("![a](../docs/d.png)", "![a](docs/d.png)"),
+        ("[`a.py`](../gfdnb/a.py)", "`a.py`"),
+        ("[a](https://example.org/b) [c](#d)", "[a](https://example.org/b) [c](#d)"),
+        ("`f[0](x)`\n```\ng[0](x)\n```", "`f[0](x)`\n```\ng[0](x)\n```"),
+    ],
+)
+def test_links_follow_their_files(written, rewritten):
+    places = {"notebooks/01_a.ipynb": "01_a.html", "notebooks/02_b.ipynb": "02_b.html"}
+    places |= {"docs/c.md": "docs/c.html", "docs/d.png": "docs/d.png"}
+    assert relink(written, "notebooks/01_a.ipynb", places) == rewritten
+
+
+def test_formulas_become_mathml_and_code_does_not():
+    page = markdown_html(r"$a_1 * b_2$ `$c$` $$\begin{aligned} x &= 1 \\ y &= 2 \end{aligned}$$")
+    assert page.count("<math") == page.count("<msub>") == page.count("<mtr>") == 2
+    assert "<code>$c$</code>" in page and "<mi>&</mi>" not in page
+    assert 'bad-formula">\\left( a' in markdown_html(r"$\left( a$")
+
+
+def test_answers_reach_the_instructor_only(project):
+    result = gfdnb("course", "--out", "kit")
+    assert result.exit_code == 0, result.output
+    assert "secret" not in text_of("kit/student") + text_of("kit/book")
+    for answer in ("secret_one", "secret_two", "secret_prose"):
+        assert answer in Path("kit/instructor/01_one.ipynb").read_text()
+    student = nbformat.read("kit/student/01_one.ipynb", 4)
+    nbformat.validate(student)
+    assert "[terms](docs/terms.md#alert-budget)" in student.cells[0].source
+    assert "(../01_one.ipynb)" in Path("kit/student/docs/terms.md").read_text()
+
+    gfdnb("course", "--out", "kit", "--solutions")
+    assert "secret_one" in text_of("kit/book") and "secret" not in text_of("kit/student")
+
+
+def test_the_book_says_which_run_it_shows(project):
+    said = gfdnb("course", "--out", "kit").stdout
+    assert f"results in {Path('outputs/paper')}. Choose another run with --run" in said
+    assert "show no results: 03_three" in said
+    first, third = (Path(f"kit/book/{name}.html").read_text() for name in ("01_one", "03_three"))
+    assert "paper profile, on amazon" in first and "measured" in first
+    assert base64.b64encode(WIDE_PICTURE.encode()).decode() in first
+    assert "Not executed" in third and "measured" not in third
+
+    Path("outputs/paper").rename("mine")
+    assert "shows no results" in gfdnb("course", "--out", "kit").stdout
+    assert "measured" not in text_of("kit/book")
+    assert "results in mine" in gfdnb("course", "--out", "kit", "--run", "mine").stdout
+    assert "has no record.json" in gfdnb("course", "--out", "kit", "--run", "docs").stderr
+
+
+def test_a_rebuild_keeps_what_a_person_changed(project):
+    gfdnb("course", "--out", "kit")
+    edited = Path("kit/instructor/02_two.ipynb")
+    edited.write_text("my notes")
+    refused = gfdnb("course", "--out", "kit")
+    assert refused.exit_code == 2 and "lost: instructor/02_two.ipynb." in refused.stderr
+    assert gfdnb("course", "01", "--out", "kit").exit_code == 0
+    assert edited.read_text() == "my notes"
+    assert [path.name for path in Path("kit/student").glob("*.ipynb")] == ["01_one.ipynb"]
+    assert gfdnb("course", "--out", "kit", "--overwrite").exit_code == 0
+    assert "secret_one" in edited.read_text()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium on the PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium)
+
+
+def pages_that_overflow(browser, book):
+    page = browser.new_page(viewport={"width": 360, "height": 740}, offline=True)
+    for path in sorted(book.rglob("*.html")):
+        page.goto(path.absolute().as_uri())
+        if page.evaluate("document.documentElement.scrollWidth") > 360:
+            yield path.name
+
+
+def test_the_book_can_be_read_offline_on_a_phone(project, browser):
+    gfdnb("course", "--out", "kit")
+    book = Path("kit/book").absolute()
+    assert list(pages_that_overflow(browser, book)) == []
+
+    page = browser.new_page(offline=True)
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((book / "index.html").as_uri())
+    page.get_by_role("link", name="01. Is <b>it</b> fraud?").click()
+    assert page.title() == "01. Is <b>it</b> fraud?"  # an output's script would have changed it
+    assert page.get_by_text("<i>text</i>").is_visible()
+    assert page.locator("img").evaluate("image => image.naturalWidth") == 2000
+    top, bottom = (part.bounding_box() for part in page.locator("mfrac > *").all())
+    assert top["y"] + top["height"] <= bottom["y"]
+    for link, arrival in [
+        ("Next", "02_two.html"),
+        ("Previous", "01_one.html"),
+        ("terms", "docs/terms.html#alert-budget"),
+        ("Lesson 01", "01_one.html"),
+        ("Contents", "index.html"),
+    ]:
+        page.get_by_role("link", name=link).first.click()
+        page.wait_for_url(f"{book.as_uri()}/{arrival}")
+        assert "#" not in arrival or page.locator(":target").inner_text() == "Alert budget"
+    assert all(url.startswith((book.as_uri(), "data:")) for url in requests)
+
+
+def test_the_real_book_fits_a_phone(tmp_path, browser):
+    result = gfdnb("course", "--out", tmp_path)
+    assert result.exit_code == 0, result.output
+    assert len(list(tmp_path.glob("book/[0-9]*.html"))) == len(sources.lesson_paths())
+    assert list(pages_that_overflow(browser, tmp_path / "book")) == []

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from helpers import awkward_graph
+
+import gfdnb
+from gfdnb import metrics
+from gfdnb.models.stacked.blending import fit_blend, label_signals
+from gfdnb.models.stacked.context import context_columns, context_table
+
+
+@pytest.fixture(scope="module")
+def stacked():
+    graph = gfdnb.simulate(1500, fraud_rate=0.1)
+    split = gfdnb.split(graph)
+    return graph, split, gfdnb.detector("stacked").fit(graph, split)
+
+
+def test_hand_worked_context_and_label_signals():
+    graph = gfdnb.Graph.from_edges([(0, 1), (0, 2)], [[1], [2], [6], [9]])
+    table, columns = context_table(graph, graph.features), context_columns(["x"])
+    of_x = table[:, columns.get_level_values("feature") == "x"]
+    assert of_x[0].tolist() == [1, 4, 1, 2, 6, 2, -3] and of_x[3].tolist() == [9] + [0] * 6
+    signals = label_signals(graph, known=np.array([-1, 1, -1, 0]), rate=0.5)
+    assert np.exp(signals) == pytest.approx(np.array([[2 / 1.5, 1], [1, 1], [1, 1.2], [1, 1]]))
+
+
+def test_the_blend_recovers_true_weights_and_never_turns_a_signal_round():
+    random = np.random.default_rng(0)
+    signals = random.normal(size=(20_000, 3))
+    labels = random.logistic(size=20_000) < signals @ [1.5, 0, 0] - 2
+    signals[:, 2] -= 0.2 * labels
+    assert fit_blend(signals, labels, np.zeros(3)) == pytest.approx([1.5, 0, 0, -2], abs=0.08)
+
+
+def test_stacked_is_calibrated_and_gains_from_the_graph(stacked):
+    graph, split, model = stacked
+    truth, scores = graph.labels[split.test], model.decision_function(graph)[split.test]
+    blind = gfdnb.detector("stacked", use_graph=False).fit(graph, split).decision_function(graph)
+    assert metrics.auroc(truth, scores) > max(0.95, metrics.auroc(truth, blind[split.test]))
+    for part in (scores < 0.5, scores >= 0.5):
+        assert scores[part].mean() == pytest.approx(truth[part].mean(), abs=0.1)
+
+
+def test_stacked_keeps_its_skill_on_an_unseen_graph(stacked):
+    unseen = gfdnb.simulate(1000, fraud_rate=0.1, seed=1)
+    assert metrics.auroc(unseen.labels, stacked[2].decision_function(unseen)) > 0.9
+
+
+def test_a_label_never_lifts_its_own_node():
+    graph = gfdnb.simulate(600)
+    noise = graph.with_labels(np.random.default_rng(0).random(600) < 0.3)
+    split = gfdnb.split(noise, train=0.9)
+    model = gfdnb.detector("stacked", use_validation=True).fit(noise, split)
+    scores = model.decision_function(noise)[split.train]
+    assert metrics.auroc(noise.labels[split.train], scores) < 0.58
+
+
+def test_stacked_works_with_one_training_fraud():
+    graph = awkward_graph(n_nodes=200)
+    model = gfdnb.detector("stacked").fit(graph, gfdnb.split(graph, train=0.02))
+    assert np.ptp(model.decision_function(graph)) > 0

@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+from helpers import awkward_graph, graphs
+from hypothesis import given
+from torch.autograd import gradcheck
+from torch.testing import assert_close
+
+from gfdnb import ops
+from gfdnb.ops import layers
+
+GRAPH = awkward_graph(n_nodes=12)
+ADJACENCY = ops.Adjacency(GRAPH)
+
+
+def variable(*shape):
+    generator = torch.Generator().manual_seed(sum(shape))
+    return torch.randn(*shape, dtype=torch.float64, generator=generator, requires_grad=True)
+
+
+def dense(adjacency, values):
+    matrix = torch.zeros(adjacency.n_nodes, adjacency.n_nodes, dtype=values.dtype)
+    return matrix.index_put((adjacency.rows.long(), adjacency.indices.long()), values)
+
+
+@given(graphs)
+def test_operations_equal_their_dense_forms(graph):
+    adjacency = ops.Adjacency(graph)
+    a = torch.tensor(graph.to_scipy().toarray()).double()
+    x, weights = variable(graph.n_nodes, 3), variable(2 * graph.n_edges)
+    degree = a.sum(1, keepdim=True).clamp(min=1)
+    assert_close(ops.neighbor_sum(adjacency, x, weights), dense(adjacency, weights) @ x)
+    assert_close(ops.neighbor_mean(adjacency, x), a @ x / degree)
+    assert_close(ops.row_sum(adjacency, weights), dense(adjacency, weights).sum(1))
+    assert_close(dense(adjacency, ops.edge_dot(adjacency, x, x**2)), a * (x @ (x**2).T))
+    assert_close(dense(adjacency, weights[adjacency.reverse]), dense(adjacency, weights).T)
+    largest = torch.where(a[:, :, None] > 0, x, -torch.inf).amax(1).nan_to_num(neginf=0)
+    assert_close(ops.neighbor_max(adjacency, x), largest)
+    softmax = dense(adjacency, weights).masked_fill(a == 0, -torch.inf).softmax(1).nan_to_num()
+    assert_close(dense(adjacency, ops.edge_softmax(adjacency, weights)), softmax)
+    looped = a + torch.eye(graph.n_nodes)
+    scale = looped.sum(1, keepdim=True).rsqrt()
+    smoothed = ops.propagate(adjacency.with_loops, x)
+    assert_close(smoothed, scale * looped @ (scale * x), atol=1e-6, rtol=1e-6)
+
+
+@given(graphs)
+def test_cosines_equal_the_dense_matrix(graph):
+    x = torch.tensor(graph.features).double()
+    cosine = F.normalize(x) @ F.normalize(x).T
+    of_pairs, with_neighbors, with_all = ops.cosines(ops.Adjacency(graph), x)
+    assert_close(of_pairs, cosine[tuple(torch.tensor(graph.edges.T).long())])
+    assert_close(with_neighbors, (cosine * torch.tensor(graph.to_scipy().toarray())).sum(1))
+    assert_close(with_all, cosine.sum(1))
+
+
+@pytest.mark.parametrize(
+    "operation",
+    [
+        lambda x, w: ops.neighbor_sum(ADJACENCY, x, w),  # the weights are not symmetric
+        lambda x, w: ops.neighbor_mean(ADJACENCY, x),
+        lambda x, w: ops.neighbor_max(ADJACENCY, x),
+        lambda x, w: ops.propagate(ADJACENCY.with_loops, x),
+        lambda x, w: ops.edge_dot(ADJACENCY, x, x.sin()),
+        lambda x, w: ops.row_sum(ADJACENCY, w),
+        lambda x, w: ops.edge_softmax(ADJACENCY, w),
+        lambda x, w: ops.cosines(ADJACENCY, x),
+        lambda x, w: layers.prelu(x, w[:1]),
+        lambda x, w: layers.affine(x, w[:6].view(3, 2), w[6:8]),
+    ],
+)
+def test_gradients(operation):
+    assert gradcheck(operation, (variable(GRAPH.n_nodes, 3), variable(2 * GRAPH.n_edges)))
+
+
+@pytest.mark.parametrize("density", [0.02, 1])
+def test_dense_layers_equal_torchs_on_sparse_and_on_large_inputs(density):
+    random = np.random.default_rng(0)
+    shape = (layers.ONEDNN_ROWS, 70)
+    values = (random.normal(size=shape) * (random.random(shape) < density)).astype(np.float32)
+    features = layers.Features(values)
+    assert features.is_sparse == (density < 1)
+    torch.manual_seed(0)
+    network = torch.nn.Sequential(layers.Dense(70, 64), layers.Dense(64, 80))
+    expected = torch.tensor(values)
+    for layer in network:
+        torch.nn.init.normal_(layer.bias)
+        expected = F.prelu(expected @ layer.weight + layer.bias, layer.slope)
+    result = network(features)
+    assert_close(result, expected)
+    ours, theirs = (
+        torch.autograd.grad(output.square().mean(), list(network.parameters()))
+        for output in (result, expected)
+    )
+    assert_close(ours, theirs, atol=1e-5, rtol=1e-4)

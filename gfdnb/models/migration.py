@@ -22,7 +22,7 @@ def from_format_1(header: dict[str, str], arrays: dict[str, np.ndarray]) -> dict
             learned = part["learned"]
             learned["feature_names_in_"] = [f"x{i}" for i in range(learned["n_features_in_"])]
             if part["detector"] == "naast":
-                learned["xi_"] = learned["threshold_"]
+                learned |= {"xi_": learned["threshold_"], "suspects_all_": False}
             elif part["detector"] == "stacked":
                 _stacked(learned, arrays, stored)
         return part

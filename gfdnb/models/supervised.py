@@ -147,7 +147,7 @@ class NeuralClassifier(Classifier):
             probability = on_host[1:].sigmoid().numpy()
             threshold, macro_f1 = self._threshold(val_labels, probability)
             row = {"loss": on_host[0].item(), "threshold": threshold, "val_macro_f1": macro_f1}
-            row |= _validate(val_labels, probability)
+            row |= validate(val_labels, probability)
             rows.append(row)
             predictions.append(probability[tracked].copy())
             quality = -row["val_loss"] if self.select_by == "loss" else row[f"val_{self.select_by}"]
@@ -186,7 +186,7 @@ def probabilities(logits: Tensor) -> np.ndarray:
     return logits.cpu().double().sigmoid().numpy()
 
 
-def _validate(labels: np.ndarray, probability: np.ndarray) -> dict[str, float]:
+def validate(labels: np.ndarray, probability: np.ndarray) -> dict[str, float]:
     is_fraud = labels == 1
     surprise = -np.log(np.where(is_fraud, probability, 1 - probability).clip(min=1e-12))
     return {

@@ -43,6 +43,8 @@ def fit_detector(name: str, graph: Graph, seed: int, device: str) -> tuple[Any, 
         # The paper divides each row by its sum. Here that would add dates to money, and the
         # ranking would depend on the currency. Ranks have no unit.
         model.set_params(scaling="normal")
+    if name == "fused":  # so that adding an idle account changes no other score
+        model.set_params(count_isolated=False)
     if name == "huge" and is_large(graph):
         model.set_params(batch_size=2048, max_neighbors=10, max_steps=300)
     if name == "stacked":  # it scores each labelled account out of fold by itself

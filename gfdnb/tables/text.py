@@ -74,8 +74,8 @@ def _parsed(text: str, separator: str, width: int, places: list[int], table: Tab
         query = READ_CSV.format(wanted=", ".join(f"c{place}" for place in places))
         try:
             db.execute("SET enable_progress_bar = false")
-            found = db.execute(
-                query, {"path": str(copy), "columns": columns, "separator": separator}
+            found = db.sql(
+                query, params={"path": str(copy), "columns": columns, "separator": separator}
             )
             cells = found.to_arrow_table()
             return cells, db.sql(

@@ -67,9 +67,10 @@ def test_a_graph_neither_shares_nor_gives_up_its_arrays():
         graph.features[0, 0] = 9
 
 
-def test_feature_names_come_from_a_data_frame_and_follow_the_width():
+def test_feature_names_come_from_a_data_frame_and_go_with_its_columns():
     graph = Graph.from_edges(EDGES, pd.DataFrame({"age": [1, 2, 3], "debt": [0, -1, 0]}))
-    assert graph.with_features(graph.features * 2).feature_names == ("age", "debt")
+    assert graph.feature_names == ("age", "debt")
+    assert graph.with_features(graph.features[:, ::-1]).feature_names == ("x0", "x1")
     assert graph.with_features(FEATURES).feature_names == ("x0", "x1", "x2")
     with pytest.raises(ValueError, match="2 feature rows for 3 nodes"):
         graph.with_features(np.eye(2))

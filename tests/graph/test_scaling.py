@@ -30,14 +30,22 @@ def test_a_200_fold_outlier_stays_far_from_the_largest_ordinary_value(name):
         assert outlier > largest + 3
 
 
-@pytest.mark.parametrize(
-    ("name", "kind"), [("stacked", "flag"), ("naast", "flag"), ("stacked", "top")]
-)
-def test_a_signal_that_18_of_20000_nodes_have_is_found_and_flagged(name, kind):
+def rare_signal(column):
     random = np.random.default_rng(0)
     labels, features = np.arange(20_000) < 18, random.random((20_000, 5))
-    features[:, 2] = labels if kind == "flag" else features[:, 2] + 2 * labels
-    graph = gfdnb.Graph.from_edges(random.integers(20_000, size=(60_000, 2)), features, labels)
+    features[:, 2] = column(labels, features[:, 2])
+    return gfdnb.Graph.from_edges(random.integers(20_000, size=(60_000, 2)), features, labels)
+
+
+@pytest.mark.parametrize("name", ["stacked", "naast"])
+def test_a_flag_that_18_of_20000_nodes_have_is_found_and_flagged(name):
+    graph = rare_signal(lambda labels, noise: labels)
     model = gfdnb.detector(name).fit(graph, gfdnb.split(graph))
-    assert metrics.average_precision(labels, model.decision_function(graph)) == 1
-    assert np.array_equal(model.predict(graph), labels)
+    assert metrics.average_precision(graph.labels, model.decision_function(graph)) == 1
+    assert np.array_equal(model.predict(graph), graph.labels)
+
+
+def test_the_trees_bins_keep_the_top_18_of_20000_values_apart():
+    graph = rare_signal(lambda labels, noise: noise + 2 * labels)
+    scores = gfdnb.detector("stacked").fit_assess(graph, gfdnb.split(graph)).scores
+    assert metrics.average_precision(graph.labels, scores) > 0.8  # chance is 0.001

@@ -36,7 +36,10 @@ def test_one_class_gives_no_number(labels):
 
 
 def test_the_best_threshold_lies_in_the_middle_of_the_gap():
-    assert curves.best_threshold(np.array([0, 1]), np.array([0.12, 0.47])) == (0.3, 1)
+    assert curves.best_threshold(np.array([0, 1]), np.array([0.1, 0.5])) == (
+        pytest.approx(0.25),
+        1,
+    )  # odds of 1/9, 1/3 and 1
 
 
 @given(st.floats(0.01, 0.9), st.integers(0, 100))

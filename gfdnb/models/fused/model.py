@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from gfdnb._utils.checks import Whole
 from gfdnb.graph import Graph
@@ -43,6 +42,7 @@ class Fused(Detector):
     Parameters
     ----------
     epochs, scaling : for the HUGE inside, which trains briefly at a high learning rate.
+    count_isolated : False leaves nodes without neighbours out of what others are compared with.
 
     Attributes
     ----------
@@ -52,6 +52,7 @@ class Fused(Detector):
 
     epochs: Whole = 80
     scaling: str = "rows"
+    count_isolated: bool = True
 
     def views(self, graph: Graph) -> pd.DataFrame:
         """Each view's share of each node's score: "contrast", "outlier" and "ring"."""
@@ -63,10 +64,11 @@ class Fused(Detector):
         if is_large(graph):
             huge.set_params(batch_size=2048, max_neighbors=10, max_steps=self.epochs)
         self.huge_ = huge.set_params(seed=self.seed, device=self.device).fit(graph)
-        self.scaler_ = make_scaler("standard").fit(graph.features)
-        self.median_ = np.median(self.scaler_.transform(graph.features), axis=0)
+        usual = self._compared_with(graph)
+        self.scaler_ = make_scaler("standard").fit(graph.features[usual])
+        self.median_ = np.median(self.scaler_.transform(graph.features[usual]), axis=0)
         look = self._look(graph, huge.heterophily_)
-        top = [view >= -np.log(TOP) for view in (look.contrast, look.outlier)]
+        top = [view[usual] >= -np.log(TOP) for view in (look.contrast, look.outlier)]
         overlap, by_chance = np.mean(top[0] & top[1]), top[0].mean() * top[1].mean()
         self.outlier_weight_ = max(MIN_WEIGHT, 1 - by_chance / overlap if overlap else 0)
         return look
@@ -90,28 +92,35 @@ class Fused(Detector):
         return Assessment(views.sum(axis=1).to_numpy(), explain)
 
     def _look(self, graph: Graph, halo: np.ndarray | None = None) -> Look:
-        huge = self.huge_.assess(graph)
-        own = huge.scores - np.median(huge.scores)
+        huge, usual = self.huge_.assess(graph), self._compared_with(graph)
+        own = huge.scores - np.median(huge.scores[usual])
         peers = graph.neighbor_mean(graph.neighbor_mean(own))
         deviations = self.scaler_.transform(graph.features) - self.median_
         if halo is None:
             halo = node_heterophily(
                 graph.with_features(self.huge_.scaler_.transform(graph.features))
             )
-        contrast, outlier = surprise(own + peers), surprise(np.linalg.norm(deviations, axis=1))
+        contrast, outlier = (
+            surprise(x, usual) for x in (own + peers, np.linalg.norm(deviations, axis=1))
+        )
         return Look(huge, np.column_stack([own, peers]), deviations, halo, contrast, outlier)
 
     def _views(self, graph: Graph, look: Look) -> pd.DataFrame:
         # A tight group of look-alikes is what the contrast view takes for the most normal.
         tight = density(graph, np.random.default_rng(self.seed))
-        both = np.minimum(surprise(tight + graph.neighbor_mean(tight)), surprise(-look.halo))
+        tight, usual = tight + graph.neighbor_mean(tight), self._compared_with(graph)
+        both = np.minimum(surprise(tight, usual), surprise(-look.halo, usual))
         ring = 2 * np.maximum(both + np.log(RING_TOP), 0)  # twice, since it takes two tails
         outlier = self.outlier_weight_ * look.outlier
         return pd.DataFrame({"contrast": look.contrast, "outlier": outlier, "ring": ring})
 
+    def _compared_with(self, graph: Graph) -> np.ndarray:
+        return (graph.degree > 0) | (self.count_isolated or not graph.n_edges)
 
-def surprise(scores: np.ndarray) -> np.ndarray:
-    return -np.log(rankdata(-scores.astype(np.float64), "max") / len(scores))
+
+def surprise(scores: np.ndarray, among: np.ndarray | slice = slice(None)) -> np.ndarray:
+    others = np.sort(scores[among])
+    return -np.log(np.maximum(len(others) - np.searchsorted(others, scores), 0.5) / len(others))
 
 
 def _divide(totals: np.ndarray, claims: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from gfdnb.metrics import curves
 from gfdnb.models.base import with_settings
 from gfdnb.models.naast.layer import Guidance, GuidedInputs, Layer
 from gfdnb.models.reasons import Assessment, contributions
-from gfdnb.models.supervised import Criterion, NeuralClassifier, Stack, probabilities
+from gfdnb.models.supervised import Criterion, NeuralClassifier, Stack, probabilities, validate
 
 VARIANTS: dict[str, dict[str, Any]] = {
     "full": {},
@@ -108,9 +108,22 @@ class NAAST(NeuralClassifier):
     def _fit(self, graph: Graph) -> Assessment:
         super()._fit(graph)
         self.xi_, val = self.threshold_, self.split_.val
-        with torch.no_grad():
-            found = self._assess(graph.with_labels(None))
-        self.threshold_, _ = curves.best_threshold(graph.labels[val], found.scores[val])
+        labels, unlabelled = graph.labels[val], graph.with_labels(None)
+
+        @torch.no_grad()
+        def scored(suspects_all: bool) -> tuple[Assessment, dict[str, float]]:
+            self.suspects_all_ = suspects_all
+            found = self._assess(unlabelled)
+            return found, validate(labels, found.scores[val])
+
+        # A network that leans on its own suspicions may never leave "everyone is normal".
+        found, trusting = scored(False)
+        if self.epochs and trusting["val_loss"] > 2 * self.history_.val_loss[self.best_epoch_]:
+            other, wary = scored(True)
+            ranks_as_well = wary["val_average_precision"] >= trusting["val_average_precision"]
+            self.suspects_all_ = bool(ranks_as_well and 2 * wary["val_loss"] < trusting["val_loss"])
+            found = other if self.suspects_all_ else found
+        self.threshold_, _ = curves.best_threshold(labels, found.scores[val])
         return found
 
     def _assess(self, graph: Graph, work: Assessment | None = None) -> Assessment:
@@ -123,9 +136,13 @@ class NAAST(NeuralClassifier):
         # Start from "everyone is normal", so that scores depend on neither chance nor node order.
         # A node taken for normal is filtered like one and tends to stay so, so ξ starts low and
         # rises to its fitted value. It can cycle, so the number of rounds is fixed.
-        logits = torch.full_like(data.adjacency.degree, -torch.inf)
-        rising = np.linspace(self.xi_, min(self.xi_, FIRST_XI), self.rounds - 1)[::-1]
-        for xi in [self.xi_, *rising]:
+        self._feed_back(data, torch.full_like(data.adjacency.degree, -torch.inf), self.xi_)
+        first_xi = min(self.xi_, FIRST_XI)
+        if self.suspects_all_:  # or filter each node as a lone fraud, and let the suspicion fade
+            data.guidance.low_pass_share.zero_()
+            first_xi = self.xi_
+        logits = self.network_(data)
+        for xi in np.linspace(self.xi_, first_xi, self.rounds - 1)[::-1]:
             self._feed_back(data, logits, xi)
             logits = self.network_(data)
         return logits

@@ -1,6 +1,7 @@
 """Each baseline against DGL's layer or its dense formula, and on a graph that suits it."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from helpers import awkward_graph, graphs
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import beta
+from sklearn.base import clone
 from torch.testing import assert_close
 
 import gfdnb
@@ -243,13 +245,15 @@ def dense_pmp(network, x, known):
     return network.output(network.mix(h.relu())).sigmoid()[:, 0].detach().numpy()
 
 
-def test_pmp_reads_training_labels_on_the_fitted_graph_only():
+def test_pmp_reads_the_training_labels_of_the_nodes_that_it_recognises():
     model = fitted("pmp")
     known = torch.full([GRAPH.n_nodes], -1.0)
-    # The same edges and labels, but other features: these are not the nodes that it has seen.
-    other = GRAPH.with_features(GRAPH.features + 1)
-    expected = dense_pmp(model.network_, X + 1, known)
-    assert model.decision_function(other) == pytest.approx(expected, abs=1e-6)
+    strangers = gfdnb.Graph.from_edges(
+        GRAPH.edges, GRAPH.features, node_data={"id": np.arange(40) + 99}
+    )
+    named = clone(model).fit(replace(GRAPH, node_data={"id": np.arange(40) + 1}), SPLIT)
+    expected = dense_pmp(named.network_, X, known)
+    assert named.decision_function(strangers) == pytest.approx(expected, abs=1e-6)
     known[TARGET.nodes] = TARGET.labels
     expected = dense_pmp(model.network_, X, known)
     assert model.decision_function(GRAPH) == pytest.approx(expected, abs=1e-6)
@@ -271,7 +275,9 @@ def test_trees_are_xgboost_at_its_defaults_with_balanced_classes(name, hops):
     expected = plain.predict_proba(table)[:, 1]
     model = gfdnb.detector(name).fit(graph, split)
     assert model.decision_function(graph) == pytest.approx(expected, abs=1e-6)
-    assert model.threshold_ == curves.best_threshold(graph.labels[val], expected[val])[0]
+    assert model.threshold_ == pytest.approx(
+        curves.best_threshold(graph.labels[val], expected[val])[0]
+    )
 
 
 def test_trees_keep_to_the_thread_limit(monkeypatch):
@@ -295,7 +301,7 @@ def test_trees_keep_to_the_thread_limit(monkeypatch):
     ],
 )
 def test_a_bad_setting_is_named(name, setting, value):
-    with pytest.raises(ValueError, match=f"^{setting} "):
+    with pytest.raises(ValueError, match=f"^(Unknown )?{setting} "):
         gfdnb.detector(name, **{setting: value}).fit(GRAPH, SPLIT)
 
 

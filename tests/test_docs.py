@@ -1,10 +1,14 @@
 """The manual agrees with the repository."""
 
+import ast
+import json
 import re
 import runpy
 from pathlib import Path
 
 import pytest
+
+import gfdnb
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -19,3 +23,31 @@ def test_links_resolve(page):
 def test_the_claims_table_is_that_of_the_reference_run():
     generated = runpy.run_path(str(ROOT / "docs" / "claims.py"))["page"]()
     assert (ROOT / "docs" / "claims.md").read_text(encoding="utf-8") == generated
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_a_lesson_imports_only_what_the_manual_documents(path):
+    rows = re.findall(
+        r"^\| `(gfdnb[\w.]+)` \|(.*?)\|", (ROOT / "docs/api.md").read_text("utf-8"), re.M
+    )
+    documented = {module: set(re.findall(r"`(\w+)`", names)) for module, names in rows}
+    documented["gfdnb"] = set(gfdnb.__all__)
+    cells = [cell for cell in json.loads(path.read_bytes())["cells"] if cell["cell_type"] == "code"]
+    for node in ast.walk(ast.parse("\n".join("".join(cell["source"]) for cell in cells))):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("gfdnb"):
+            assert {alias.name for alias in node.names} <= documented.get(node.module, set())
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_paths_that_it_names_exist(page):
+    paths = re.findall(r"`((?:gfdnb|tests|benchmarks)/[\w/.]*)`", page.read_text(encoding="utf-8"))
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+def test_the_core_stays_thin():
+    def lines(*folders):
+        files = (path for folder in folders for path in (ROOT / "gfdnb" / folder).rglob("*.py"))
+        return sum(len(path.read_bytes().splitlines()) for path in files)
+
+    core = lines("models", "patterns", "data", "heterophily", "metrics", "ops", "graph", "_utils")
+    assert core - lines("models/baselines") <= 5500 and lines(".") < 15_000

@@ -125,6 +125,8 @@ def _join(
 ) -> tuple[Parties, list[np.ndarray], list[np.ndarray]]:
     """The parties, the payments' two ends by number, and each party's row in each of `lists`."""
     names, id_name = list(ledger.columns)[:2], str(schema.roles.id)
+    for name in names:
+        _drop_total(ledger, name, ledger)
     for table in lists:
         _drop_total(table, table.find(id_name), ledger)
     listed = [read_distinct_ids(table, table.find(id_name)) for table in lists]
@@ -156,10 +158,14 @@ def _join(
 
 
 def _drop_total(table: Table, column: str, ledger: Table) -> None:
-    """A last row of totals is no account, unless one of that name pays or is paid."""
-    last = table.columns[column][-1].as_py()
-    ends = list(ledger.columns.values())[:2]
-    if is_total(last) and not any(among(as_text(cells), (last,)).any() for cells in ends):
+    """A last row of totals is no account, unless one of that name pays or is paid elsewhere."""
+    if not is_total(last := table.columns[column][-1].as_py()):
+        return
+    ends = [
+        as_text(cells[: len(cells) - (table is ledger)])
+        for cells in list(ledger.columns.values())[:2]
+    ]
+    if not any(among(cells, (last,)).any() for cells in ends):
         table.notes.append(f"The last row of {table.name}, {quoted(last)}, was skipped.")
         table.keep_rows(np.arange(len(table)) < len(table) - 1)
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
-import charset_normalizer
+import chardet
 import duckdb
 
 from gfdnb._utils.messages import listed, quoted
@@ -91,23 +91,23 @@ def _parsed(text: str, separator: str, width: int, places: list[int], table: Tab
 
 
 def _decoded(data: bytes, table: Table) -> str:
-    stated = table.spelling.encoding
+    options: dict[str, Any] = {
+        "max_bytes": len(data) + 1,
+        "encoding_era": chardet.EncodingEra.MODERN_WEB,
+    }
+    encoding = table.spelling.encoding or chardet.detect(data, **options)["encoding"] or "utf-8"
+    if not table.spelling.encoding and not encoding.lower().startswith(("ascii", "utf")):
+        table.notes.append(
+            f"{table.name} is not UTF-8 and was read as {encoding}. "
+            "If its accents look wrong, give --encoding."
+        )
     try:
-        if stated:
-            return data.decode(stated)
-        if (guess := charset_normalizer.from_bytes(data).best()) is None:
-            raise UnicodeError("it is in no known encoding")
+        return data.decode(encoding)
     except UnicodeError as error:
         raise ValueError(
             f"{table.name} cannot be read as text ({error}). Save it as CSV in UTF-8, Parquet or "
             "xlsx, with the matching extension, or give its --encoding."
         ) from None
-    if not guess.encoding.startswith(("ascii", "utf")):
-        table.notes.append(
-            f"{table.name} is not UTF-8 and was read as {guess.encoding}. "
-            "If its accents look wrong, give --encoding."
-        )
-    return str(guess)
 
 
 @contextmanager

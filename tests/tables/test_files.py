@@ -332,3 +332,13 @@ def test_a_day_that_does_not_exist_is_an_error_and_large_steps_stay_steps():
     assert not read_times(column(list(range(20_000_000, 20_005_000, 7))), "x", None)[1]
     with pytest.raises(ValueError, match="IST.*offset"):
         read_times(column(["2025-01-31 10:00 IST"]), "x", None)
+
+
+@given(
+    st.lists(st.sampled_from(["ñ", "Łódź", "£", "北京", "™", "José", "😀"]), min_size=1, max_size=3)
+)
+def test_utf_8_is_never_taken_for_another_encoding(tmp_path_factory, words):
+    table = read(
+        tmp_path_factory.mktemp("text"), "id,x\n" + "".join(f"1,{word}\n" for word in words)
+    )
+    assert table.columns["x"].to_pylist() == words and not table.notes

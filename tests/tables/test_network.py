@@ -53,6 +53,7 @@ def test_a_hand_worked_ledger():
             ("a", "a", 5, "2025-04-11 10:00", ""),
             ("b", "outsider", -20, None, ""),
             ("b", None, 99, None, ""),
+            ("TOTAL", None, 124, None, ""),
         ],
         columns=["payer", "payee", "amount", "time", "memo"],
     )

@@ -1,6 +1,7 @@
 """How unlike its neighbours a node is: estimated from features, or counted from labels."""
 
 from gfdnb.heterophily.measures import (
+    EPSILON,
     MEASURES,
     attribute_heterophily_rate,
     cosine_distance,
@@ -18,6 +19,7 @@ from gfdnb.heterophily.measures import (
 )
 
 __all__ = [
+    "EPSILON",
     "MEASURES",
     "attribute_heterophily_rate",
     "cosine_distance",

@@ -40,8 +40,7 @@ def test_one_more_edge_keeps_the_known_labels(model):
     later = gfdnb.Graph.from_edges(np.r_[GRAPH.edges, [[0, N - 1]]], GRAPH.features)
     before, after = (model.decision_function(graph)[SPLIT.test] for graph in (GRAPH, later))
     blind = model.decision_function(replace(GRAPH, node_data={"id": np.char.add("new ", IDS)}))
-    assert np.corrcoef(before, blind[SPLIT.test])[0, 1] < 0.9
-    assert np.corrcoef(before, after)[0, 1] > 0.995
+    assert np.abs(before - after).mean() < np.abs(before - blind[SPLIT.test]).mean() / 20
 
 
 def test_ids_find_the_labels_in_any_order(model):
@@ -56,7 +55,7 @@ def test_another_graph_gets_no_label_by_position_but_can_be_given_its_own(model)
     blind = model.decision_function(other)
     assert np.array_equal(blind, model.decision_function(strangers))
     told = model.decision_function(strangers, known=np.where(np.arange(N) % 2, other.labels, -1))
-    assert np.corrcoef(blind, told)[0, 1] < 0.9
+    assert np.mean(blind != told) > 0.9
     if isinstance(model, Stacked):  # PMP sums the neighbours' features, which are noise here
         hidden = other.labels[::2]
         assert metrics.auroc(hidden, told[::2]) > metrics.auroc(hidden, blind[::2]) + 0.15

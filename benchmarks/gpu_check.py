@@ -25,7 +25,7 @@ from gfdnb.models.registry import DETECTORS
 from gfdnb.models.saving import SAVABLE
 from gfdnb.models.supervised import Target, weighted_cross_entropy
 
-GRAPH = gfdnb.simulate()
+GRAPH = gfdnb.simulate(relations=True)
 SPLIT = gfdnb.split(GRAPH)
 Rows = Iterator[dict[str, Any]]
 

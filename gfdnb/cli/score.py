@@ -28,6 +28,7 @@ def score(
     target: Annotated[str | None, _option("COLUMN", "Who is paid.")] = None,
     amount: Annotated[str | None, _option("COLUMN", "How much is paid.")] = None,
     time: Annotated[str | None, _option("COLUMN", "When: dates, or numbered steps.")] = None,
+    relation: Annotated[str | None, _option("COLUMN", "The kind of each payment.")] = None,
     ids: Annotated[
         str | None,
         _option("shared|separate", "Whether an id in --source and --target is one party, or two."),

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from gfdnb._utils.libraries import import_dgl
 from gfdnb._utils.messages import first_line
-from gfdnb.graph import FRAUD, NORMAL, UNKNOWN, Graph
+from gfdnb.graph import FRAUD, NORMAL, UNKNOWN, Graph, convert
 from gfdnb.graph.arrays import label_vector
 
 Stored = tuple[Graph, Any]  # a graph without labels, and the labels as the file keeps them
@@ -60,18 +60,27 @@ def _read_mat(path: Path) -> Stored:
     stored = scipy.io.loadmat(path, spmatrix=False)
     for matrix in filter(sp.issparse, stored.values()):
         matrix.check_format()  # SciPy would follow a damaged index out of bounds
-    relations = [abs(matrix) for key, matrix in stored.items() if key.startswith("net_")]
-    if relations and "homo" not in stored:
-        stored["homo"] = sum(relations)
-    adjacency = _required(stored, "Network", "A", "homo")
-    graph = Graph.from_scipy(adjacency, _required(stored, "Attributes", "X", "features"))
+    features = _required(stored, "Attributes", "X", "features")
+    matrices = {key[4:]: matrix for key, matrix in stored.items() if key.startswith("net_")}
+    if not matrices or _optional(stored, "Network", "A", "homo") is not None:
+        matrices["homo"] = _required(stored, "Network", "A", "homo")
+    if len(matrices) == 1:
+        graph = Graph.from_scipy(matrices.popitem()[1], features)
+    else:
+        edges = {name: np.column_stack(matrix.nonzero()) for name, matrix in matrices.items()}
+        graph = Graph.from_edges(**convert.by_relation(edges), features=features)
     return graph, _optional(stored, "Label", "gnd", "label")
 
 
 def _read_npz(path: Path) -> Stored:
     with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
-        edges, features = _required(stored, "edges"), _required(stored, "node_features", "features")
-        return Graph.from_edges(edges, features), _optional(stored, "node_labels", "labels")
+        graph = Graph.from_edges(
+            _required(stored, "edges"),
+            _required(stored, "node_features", "features"),
+            relations=_optional(stored, "relations"),
+            node_data=convert.published_splits(stored),
+        )
+        return graph, _optional(stored, "node_labels", "labels")
 
 
 def _read_pt(path: Path) -> Stored:
@@ -92,10 +101,9 @@ def _read_pt(path: Path) -> Stored:
         data = vars(data._store)["_mapping"] if hasattr(data, "_store") else vars(data)
     if not isinstance(data, dict):
         raise ValueError(f"it holds a {type(data).__name__}, not a PyG Data.")
-    stored = {key: value for key, value in data.items() if torch.is_tensor(value)}
-    edges, features = _required(stored, "edge_index"), _required(stored, "x")
-    graph = Graph.from_edges(edges.numpy().T, features.detach().to_dense().float().numpy())
-    return graph, stored["y"].detach().float().numpy() if "y" in stored else None
+    parts = convert.from_pyg({key: value for key, value in data.items() if value is not None})
+    labels = parts.pop("labels")
+    return Graph.from_edges(**parts), labels
 
 
 def _read_dgl(path: Path) -> Stored:

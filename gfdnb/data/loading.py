@@ -50,7 +50,12 @@ def require_findable(name_or_path: str | Path) -> None:
 
 def _read_entry(name: str, path: Path) -> Graph:
     entry = CATALOGUE[name]
-    graph = read_graph(path)
+    if name == "yelpchi-reviews":
+        from gfdnb.data.yelp import read_reviews  # only this graph waits for pandas
+
+        graph = read_reviews(path)
+    else:
+        graph = read_graph(path)
     labels = graph.labels.copy()
     labels[: entry.unlabeled_rows] = UNKNOWN
     return replace(

@@ -1,7 +1,7 @@
 """Models x graphs x seeds, cached on disk, as a tidy DataFrame."""
 
 from gfdnb.experiments.published import published
-from gfdnb.experiments.summaries import paired_differences, summarize
+from gfdnb.experiments.summaries import paired_differences, summarize, to_latex
 from gfdnb.experiments.sweeps import (
     SweepError,
     embeddings_of,
@@ -22,5 +22,6 @@ __all__ = [
     "summarize",
     "sweep",
     "sweep_tuned",
+    "to_latex",
     "tune",
 ]

@@ -8,7 +8,10 @@ from importlib.metadata import packages_distributions, version
 from importlib.util import resolve_name
 from pathlib import Path
 
+import joblib
 import psutil
+
+from gfdnb.experiments.outline import outline
 
 PACKAGE = Path(__file__).parents[1]
 LIBRARIES = ("numpy", "scipy", "sklearn", "torch", "xgboost")
@@ -21,19 +24,25 @@ NO_EFFECT_ON_SCORES = (
 def code_version(model_class: type) -> str:
     """Changes with the class's module, the package's modules that it imports, and the libraries.
 
-    Comments, docstrings and layout do not count. There is no telling what a class from outside
-    the package depends on, so it never gets the same version twice.
+    Comments, docstrings and layout do not count. A class from a notebook or a script counts with
+    the functions, classes and values that it names.
     """
-    if not model_class.__module__.startswith("gfdnb."):
+    modules: set[str] = set()
+    try:
+        own = joblib.hash(outline(model_class, modules, {}))
+    except Exception:  # it holds something that cannot be compared, so share nothing
         return uuid.uuid4().hex
     digests: dict[Path, str] = {}
-    waiting = [*_files_behind(model_class.__module__), PACKAGE / "experiments" / "runs.py"]
+    waiting = [PACKAGE / "experiments" / "runs.py", *(f for m in modules for f in _files_behind(m))]
     while waiting:
         if (path := waiting.pop()) not in digests:
             digests[path], imports = _read(path, path.stat().st_mtime)
             waiting += [file for name in imports for file in _files_behind(name)]
     code = sorted((path.relative_to(PACKAGE).as_posix(), text) for path, text in digests.items())
-    return hashlib.sha256(repr((code, _library_versions())).encode()).hexdigest()
+    versions = [
+        _versions(name) for name in sorted({*LIBRARIES, *(m.split(".")[0] for m in modules)})
+    ]
+    return hashlib.sha256(repr((own, code, versions)).encode()).hexdigest()
 
 
 def _files_behind(name: str) -> list[Path]:
@@ -70,6 +79,8 @@ def _read(path: Path, modified: float) -> tuple[str, set[str]]:
 
 
 @cache
-def _library_versions() -> list[str]:
-    installed = packages_distributions()
-    return [version(name) for library in LIBRARIES for name in sorted(installed.get(library, []))]
+def _versions(library: str) -> list[str]:
+    return [version(name) for name in sorted(_installed().get(library, [])) if name != "gfdnb"]
+
+
+_installed = cache(packages_distributions)

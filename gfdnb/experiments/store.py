@@ -17,6 +17,8 @@ def key_of(run: Run, trainer: str) -> str:
     written = sorted((name, _canonical(value)) for name, value in settings.items())
     parts = (type(run.model).__name__, trainer, written, run.threads)
     digest = hashlib.sha256(repr((parts, run.graph.fingerprint)).encode())
+    if run.graph.relation_bits is not None:
+        digest.update(repr(run.graph.relations).encode() + run.graph.relation_bits.tobytes())
     if run.split is not None:
         for nodes in (run.split.train, run.split.val):
             digest.update(f"{len(nodes)} nodes".encode() + nodes.astype(np.int64).tobytes())

@@ -51,3 +51,19 @@ def paired_differences(
         "within noise",
     )
     return table
+
+
+def to_latex(results: pd.DataFrame, metric: str = "average_precision", digits: int = 3) -> str:
+    """Models by graphs as a booktabs table: mean ± deviation over seeds, and the best in bold."""
+    summary = summarize(results, metric)
+    mean, spread = summary[metric], summary[f"{metric}_sd"]
+    is_best = mean == mean.groupby(summary.graph).transform("max")
+    cells = mean.map(f"{{:.{digits}f}}".format, na_action="ignore")
+    cells = cells.mask(is_best, r"\textbf{" + cells + "}")
+    cells += spread.map(rf" $\pm$ {{:.{digits}f}}".format).where(spread.notna(), "")
+    table = summary.assign(cell=cells).pivot(index="model", columns="graph", values="cell")
+    table = table.loc[summary.model.unique(), summary.graph.unique()].rename_axis(
+        index=None, columns=None
+    )
+    style = table.style.format(na_rep="--").format_index(escape="latex")
+    return style.format_index(escape="latex", axis="columns").to_latex(hrules=True)

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 UNKNOWN, NORMAL, FRAUD = -1, 0, 1
+MAX_RELATIONS = 63  # an edge keeps its own as the bits of one integer
 MAX_EDGES = 1_000_000_000  # both directions of every edge must be addressable by int32
 
 
@@ -76,15 +77,41 @@ def checked_names(names: Sequence[str] | None, features: Any) -> tuple[str, ...]
     return tuple(map(str, names))
 
 
-def symmetric_csr(pairs: np.ndarray, n_nodes: int) -> tuple[np.ndarray, np.ndarray]:
-    distinct = pairs[:, 0] != pairs[:, 1]
-    if not distinct.any():
-        raise ValueError("The graph is empty: it has no edges other than self-loops.")
-    ends = pairs[distinct, 0], pairs[distinct, 1]
+def symmetric_csr(pairs: np.ndarray, n_nodes: int) -> sp.csr_array:
+    ends = tuple(end[pairs[:, 0] != pairs[:, 1]] for end in pairs.T)
     one_way = sp.csr_array((np.ones(len(ends[0]), dtype=bool), ends), shape=(n_nodes, n_nodes))
-    both_ways = one_way + one_way.T
-    both_ways.sort_indices()
-    return both_ways.indptr.astype(np.int32), both_ways.indices.astype(np.int32)
+    return one_way + one_way.T
+
+
+def with_relations(
+    merged: sp.csr_array, pairs: np.ndarray, kinds: ArrayLike
+) -> tuple[sp.csr_array, tuple[str, ...]]:
+    """The matrix with bit k + 1 set where an edge is of the k-th relation, and their names."""
+    import pandas as pd
+
+    if np.shape(kinds) != (len(pairs),):
+        raise ValueError(
+            f"Relations have shape {np.shape(kinds)}, but {len(pairs)} edges need one each."
+        )
+    named = pd.Categorical(kinds)  # a missing name is no relation, but its edge stays
+    names = tuple(map(str, named.categories))
+    if len(names) > MAX_RELATIONS:
+        raise ValueError(f"Got {len(names):,} relations; the limit is {MAX_RELATIONS}.")
+    bits = merged.astype(np.min_scalar_type(1 << len(names)))
+    for code in range(len(names)):
+        part = symmetric_csr(pairs[named.codes == code], merged.shape[0])
+        bits = bits + part.astype(bits.dtype) * bits.dtype.type(2 << code)
+    return bits, names
+
+
+def stored_edges(adjacency: sp.csr_array, relations: tuple[str, ...]) -> dict[str, Any]:
+    """The fields of a `Graph` that hold its edges."""
+    adjacency.sort_indices()
+    indptr, indices = (
+        part.astype(np.int32, copy=False) for part in (adjacency.indptr, adjacency.indices)
+    )
+    bits = adjacency.data if relations else None
+    return {"indptr": indptr, "indices": indices, "relations": relations, "relation_bits": bits}
 
 
 def label_vector(stored: Any) -> np.ndarray | None:

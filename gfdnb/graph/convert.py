@@ -1,6 +1,7 @@
 """Graphs to and from other libraries. A reader gives the keywords of `Graph.from_edges`."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -54,20 +55,85 @@ def to_networkx(graph: Any) -> Any:
 def from_dgl(graph: Any, features: str = "feature", label: str = "label") -> dict[str, Any]:
     """Read a `DGLGraph` with one type of node. Without the field `label` it is unlabelled.
 
-    Several relations are merged, unless one is called ``homo``: by custom, that is their merger.
+    Edge types become relations, apart from ``homo``, which by custom is their merger.
     """
     if len(graph.ntypes) != 1:
         raise ValueError(f"The graph must have one type of node, but it has {graph.ntypes}.")
+    graph = graph.cpu()
+    features = "feat" if features == "feature" and features not in graph.ndata else features
     if features not in graph.ndata:
         raise ValueError(f"The graph has no node field {features!r}; it has {list(graph.ndata)}.")
-    graph = graph.cpu()
-    relations = ["homo"] if "homo" in graph.etypes else graph.etypes
-    ends = [np.array([end.numpy() for end in graph.edges(etype=name)]) for name in relations]
-    return {
-        "edges": (np.hstack(ends) if len(ends) > 1 else ends[0]).T,
+    edges = {name: np.column_stack(graph.edges(etype=name)) for name in graph.etypes}
+    return by_relation(edges) | {
         "features": graph.ndata[features].detach().float().numpy(),
         "labels": label_vector(graph.ndata.get(label)),
+        "node_data": published_splits(graph.ndata),
     }
+
+
+def from_pyg(data: Mapping[Any, Any]) -> dict[str, Any]:
+    """Read what PyG's `to_dict` gives. Edge types, or a field ``edge_type``, become relations."""
+    typed = {
+        key[1]: _array(part["edge_index"]).T for key, part in data.items() if type(key) is tuple
+    }
+    if typed:
+        nodes = [part for part in data.values() if "x" in part]
+        if len({end for key in data if type(key) is tuple for end in key[::2]}) > 1 or not nodes:
+            raise ValueError("The graph must have one type of node, with the features x.")
+        data = nodes[0]
+    if missing := [key for key in ("x", "edge_index")[: 2 - bool(typed)] if key not in data]:
+        raise ValueError(f"The graph has no {missing[0]}; it has {', '.join(data)}.")
+    edges = by_relation(typed) if typed else {"edges": _array(data["edge_index"]).T}
+    if "edge_type" in data:
+        kinds = _array(data["edge_type"]).astype(int)
+        edges["relations"] = np.take(data["relations"], kinds) if "relations" in data else kinds
+    labels = None if data.get("y") is None else label_vector(_array(data["y"].float()))
+    details = {"feature_names": data.get("feature_names"), "node_data": published_splits(data)}
+    return edges | {"features": _array(data["x"].float()), "labels": labels} | details
+
+
+def to_pyg(graph: Any) -> Any:
+    import torch
+    from torch_geometric.data import Data
+
+    parts = [graph.relation(name) for name in graph.relations] or [graph]
+    ends = [torch.tensor(np.array(part.to_scipy().nonzero()), dtype=torch.int64) for part in parts]
+    x, y = torch.tensor(graph.features), torch.tensor(graph.labels, dtype=torch.int64)
+    data = Data(x, torch.hstack(ends), y=y, feature_names=list(graph.feature_names))
+    if graph.relations:
+        data.edge_type = torch.repeat_interleave(torch.tensor([end.shape[1] for end in ends]))
+        data.relations = list(graph.relations)
+    return data
+
+
+def by_relation(edges: dict[str, np.ndarray]) -> dict[str, Any]:
+    """Each relation's pairs, end to end. One kind of edge alone needs no name."""
+    import pandas as pd
+
+    if len(edges) == 1:
+        return {"edges": next(iter(edges.values()))}
+    kinds = pd.Categorical([None if name == "homo" else name for name in edges])
+    return {
+        "edges": np.vstack(list(edges.values())),
+        "relations": kinds.repeat(list(map(len, edges.values()))),
+    }
+
+
+def published_splits(fields: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    """A file's masks as (nodes, splits): 1 for training, 2 for validation, 3 for test, else 0."""
+    masks = [
+        next((fields[key] for key in fields if re.fullmatch(f"{part}_masks?", key)), None)
+        for part in ("train", "val(id)?", "test")
+    ]
+    if any(mask is None for mask in masks):
+        return {}
+    parts = np.select([_array(mask).astype(bool) for mask in masks], [1, 2, 3]).astype(np.int8)
+    # A graph has more nodes than splits, and files keep either one first.
+    return {"split": parts[:, None] if parts.ndim == 1 else max(parts, parts.T, key=len)}
+
+
+def _array(values: Any) -> np.ndarray:
+    return values if isinstance(values, np.ndarray) else values.detach().cpu().to_dense().numpy()
 
 
 def to_dgl(graph: Any) -> Any:

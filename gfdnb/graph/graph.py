@@ -12,16 +12,9 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
-from gfdnb.graph import convert
-from gfdnb.graph.arrays import (
-    FRAUD,
-    UNKNOWN,
-    checked_edges,
-    checked_features,
-    checked_labels,
-    checked_names,
-    symmetric_csr,
-)
+from gfdnb._utils.messages import unknown
+from gfdnb.graph import arrays, convert
+from gfdnb.graph.arrays import FRAUD, UNKNOWN
 
 
 @dataclass(frozen=True)
@@ -50,9 +43,9 @@ class Graph:
     name: str = "graph"
     feature_names: tuple[str, ...] = ()
     provenance: Provenance = Provenance()
-    node_data: dict[str, np.ndarray] = field(
-        default_factory=dict
-    )  # hidden from models; "id" names nodes
+    node_data: dict[str, np.ndarray] = field(default_factory=dict)  # hidden from models
+    relations: tuple[str, ...] = ()  # the kinds of edge; everything else here sees them merged
+    relation_bits: np.ndarray | None = None  # (2m,): bit k + 1 marks an entry of relation k
 
     def __post_init__(self) -> None:
         for array in (self.indptr, self.indices, self.features, self.labels):
@@ -65,6 +58,7 @@ class Graph:
         features: ArrayLike,
         labels: ArrayLike | None = None,
         *,
+        relations: ArrayLike | None = None,
         name: str = "graph",
         feature_names: Sequence[str] | None = None,
         provenance: Provenance | None = None,
@@ -72,19 +66,23 @@ class Graph:
     ) -> Graph:
         """Build a graph from node pairs (m, 2), features (n, d) and labels (n,), -1 for unknown.
 
-        Direction, duplicate edges and self-loops are dropped.
+        `relations` names the kind of each edge. Direction, duplicates and self-loops are dropped.
         """
-        matrix = checked_features(features)
-        indptr, indices = symmetric_csr(checked_edges(edges, len(matrix)), len(matrix))
+        matrix = arrays.checked_features(features)
+        pairs = arrays.checked_edges(edges, len(matrix))
+        adjacency, names = arrays.symmetric_csr(pairs, len(matrix)), tuple[str, ...]()
+        if not adjacency.nnz:
+            raise ValueError("The graph is empty: it has no edges other than self-loops.")
+        if relations is not None:
+            adjacency, names = arrays.with_relations(adjacency, pairs, relations)
         return cls(
-            indptr,
-            indices,
-            matrix,
-            checked_labels(labels, len(matrix)),
-            name,
-            checked_names(feature_names, features),
-            provenance or Provenance(),
-            node_data or {},
+            **arrays.stored_edges(adjacency, names),
+            features=matrix,
+            labels=arrays.checked_labels(labels, len(matrix)),
+            name=name,
+            feature_names=arrays.checked_names(feature_names, features),
+            provenance=provenance or Provenance(),
+            node_data=node_data or {},
         )
 
     @classmethod
@@ -110,6 +108,15 @@ class Graph:
     def from_dgl(cls, graph: Any, features: str = "feature", label: str = "label") -> Graph:
         """Read a DGL graph; see `gfdnb.graph.convert.from_dgl`."""
         return cls.from_edges(**convert.from_dgl(graph, features, label))
+
+    @classmethod
+    def from_pyg(cls, data: Any) -> Graph:
+        """Read a PyTorch Geometric `Data` or `HeteroData`; see `gfdnb.graph.convert.from_pyg`."""
+        return cls.from_edges(**convert.from_pyg(data.to_dict()))
+
+    def to_pyg(self) -> Any:
+        """A PyTorch Geometric `Data`, with both directions of each edge in each relation."""
+        return convert.to_pyg(self)
 
     def to_networkx(self) -> Any:
         """A `networkx.Graph` with the node attributes ``features`` and ``label``."""
@@ -160,36 +167,48 @@ class Graph:
         """The mean of `values`, one value or row a node, over each node's neighbours; else 0."""
         return ((self.to_scipy() @ values).T / np.maximum(self.degree, 1)).T
 
+    def relation(self, name: str) -> Graph:
+        """The same nodes, with the edges of one relation alone."""
+        if name not in self.relations:
+            raise unknown("relation", name, self.relations)
+        edges = self._bits().copy()
+        edges.data &= edges.dtype.type(2 << self.relations.index(name))
+        edges.eliminate_zeros()
+        return replace(self, name=f"{self.name}, {name}", **arrays.stored_edges(edges, ()))
+
+    def merged(self) -> Graph:
+        """The same edges, without their relations."""
+        return replace(self, relations=(), relation_bits=None)
+
     def subgraph(self, nodes: ArrayLike) -> Graph:
         """The distinct `nodes`, renumbered in the order given, and the edges among them."""
         kept = np.arange(self.n_nodes)[np.asarray(nodes)]
-        is_edge = np.broadcast_to(True, self.indices.shape)
-        shape = (self.n_nodes, self.n_nodes)
-        among = sp.csr_array((is_edge, self.indices, self.indptr), shape=shape)[kept][:, kept]
-        among.sort_indices()
         return replace(
             self,
-            indptr=among.indptr.astype(np.int32, copy=False),
-            indices=among.indices.astype(np.int32, copy=False),
+            **arrays.stored_edges(self._bits()[kept][:, kept], self.relations),
             features=self.features[kept],
             labels=self.labels[kept],
             node_data={key: values[kept] for key, values in self.node_data.items()},
         )
 
+    def _bits(self) -> sp.csr_array:
+        bits = self.relation_bits if self.relations else np.broadcast_to(True, self.indices.shape)
+        return sp.csr_array((bits, self.indices, self.indptr), shape=(self.n_nodes, self.n_nodes))
+
     def with_features(self, features: ArrayLike, names: Sequence[str] | None = None) -> Graph:
         """A copy with other features, named by `names` or by a DataFrame's columns."""
-        matrix = checked_features(features)
+        matrix = arrays.checked_features(features)
         if len(matrix) != self.n_nodes:
             raise ValueError(f"Got {len(matrix)} feature rows for {self.n_nodes} nodes.")
-        return replace(self, features=matrix, feature_names=checked_names(names, features))
+        return replace(self, features=matrix, feature_names=arrays.checked_names(names, features))
 
     def with_labels(self, labels: ArrayLike | None) -> Graph:
         """A copy with other labels, or with none."""
-        return replace(self, labels=checked_labels(labels, self.n_nodes))
+        return replace(self, labels=arrays.checked_labels(labels, self.n_nodes))
 
     @cached_property
     def fingerprint(self) -> str:
-        """A checksum of the edges and features. Labels and names do not count."""
+        """A checksum of the edges and features. Labels, names and relations do not count."""
         digest = hashlib.sha256(repr(self.features.shape).encode())
         for array in (self.indptr, self.indices, self.features):
             digest.update(np.ascontiguousarray(array).data)

@@ -18,11 +18,18 @@ class Split(NamedTuple):
     test: np.ndarray
 
 
-def split(graph: Graph, train: float = 0.4, seed: int = 0) -> Split:
+def split(graph: Graph, train: float = 0.4, seed: int = 0, published: int | None = None) -> Split:
     """Give a share `train` of each class to training, and the rest to validation and test, 1 : 2.
 
     Unlabelled nodes are in no part. For one seed, a smaller training set lies within a larger one.
+    `published` instead takes one of the splits that came with the graph's file, counted from 0.
     """
+    if published is not None:
+        if "split" not in graph.node_data:
+            raise ValueError(f"{graph.name} came with no split. Leave out published=.")
+        Range(0, graph.node_data["split"].shape[1] - 1, whole=True).check(published=published)
+        part_of = graph.node_data["split"][:, published] * (graph.labels != UNKNOWN)
+        return Split(*(np.flatnonzero(part_of == part) for part in (1, 2, 3)))
     Range(0, 1, open=True).check(train=train)
     if not graph.has_labels:
         raise ValueError(f"{graph.name} has no labels, so there is nothing to split.")

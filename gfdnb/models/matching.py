@@ -30,6 +30,17 @@ def with_fitted_columns(graph: Graph, fitted: list[str]) -> Graph:
     raise ValueError(f"The model was fitted on {fault}.")
 
 
+def fitted_relations(graph: Graph, fitted: list[str]) -> list[Graph]:
+    """A graph for each `fitted` relation. One that `graph` lacks has no edges."""
+    if fitted and not set(fitted) & set(graph.relations):
+        raise ValueError(
+            f"The model was fitted on the relations {listed(fitted)}, and {graph.name} has none of "
+            "them. Name its relations, or fit on graph.merged()."
+        )
+    empty = replace(graph.merged(), indptr=np.zeros_like(graph.indptr), indices=graph.indices[:0])
+    return [graph.relation(name) if name in graph.relations else empty for name in fitted]
+
+
 def _are_positions(names: list[str]) -> bool:
     return all(name in (f"x{place}", str(place)) for place, name in enumerate(names))
 

@@ -35,7 +35,8 @@ def _tables(extra: dict[str, Any]) -> dict[str, Any] | None:
     """Go on reading tables as the model learnt them: amounts by size, and every date as it is."""
     if "tables_version" not in extra:
         return None
-    extra["schema"]["signed"], extra["schema"]["roles"]["ids"] = False, "shared"
+    extra["schema"] |= {"signed": False, "relations": []}
+    extra["schema"]["roles"]["ids"] = "shared"
     for column in extra["schema"]["columns"]:
         column["keeps_stand_ins"] = True
     return extra | {"budget": None, "known": []}
@@ -60,4 +61,4 @@ def _stacked(learned: dict[str, Any], arrays: dict[str, np.ndarray], stored: Any
     remembered, nothing = stored(np.where(taught, labels, UNKNOWN)), stored(np.zeros((0, 0)))
     roster = [learned.pop("nodes_"), remembered, nothing, nothing, learned.pop("fingerprint_")]
     learned |= {"roster_": {"roster": roster}, "folds_": stored(np.arange(len(labels)) % 5)}
-    learned |= {"coverage_": 0.0, "tail_slope_": 0.0}
+    learned |= {"relations_": [], "coverage_": 0.0, "tail_slope_": 0.0}

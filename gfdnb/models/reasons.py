@@ -3,6 +3,7 @@
 The source is "own" (the node's value), "neighbors" (their values), "contrast" (how the two differ)
 or "structure", whose features are "degree", "neighbor_degree", "heterophily", "ring",
 "fraud_neighbors" (known frauds nearby) and "suspects_nearby" (the model's view of nodes nearby).
+A source that speaks of one relation ends in its name: "neighbors via same_user".
 """
 
 from collections.abc import Callable
@@ -12,6 +13,8 @@ import numpy as np
 import pandas as pd
 
 from gfdnb.graph import Graph
+
+VIA = " via "
 
 
 def _no_reasons(nodes: np.ndarray) -> pd.DataFrame:

@@ -43,6 +43,7 @@ def score_tables(
     target: str | None = None,
     amount: str | None = None,
     time: str | None = None,
+    relation: str | None = None,
     ids: str | None = None,
     label: str | None = None,
     labels: Source | Iterable[Source] | None = None,
@@ -73,7 +74,7 @@ def score_tables(
     nodes, edges : the accounts and the payments, as paths or DataFrames. A single table is the
         payments.
     id : the column of ids in the accounts and in `labels`.
-    source, target, amount, time : columns of the payments. The last two are optional.
+    source, target, amount, time, relation : columns of the payments. The last three are optional.
     ids : "shared" if an id in `source` and the same id in `target` are one party, else "separate".
     label, labels : the column of known frauds, and any tables that have it besides the accounts.
     detector : "fused", "stacked", "huge" or "naast". By default stacked with labels, else fused.
@@ -96,7 +97,7 @@ def score_tables(
     output.check_targets((Path(path).expanduser() for path in (out, report, save) if path), inputs)
     if out:
         output.check_format(Path(out))
-    names = (id, source, target, amount, time, label, ids)
+    names = (id, source, target, amount, time, label, relation, ids)
     roles = Roles(*(None if name is None else str(name) for name in names))
     coding = Coding(*map(_several, (fraud_value, normal_value, unknown_value)))
     if coding != Coding() and not label and model is None:
@@ -169,6 +170,7 @@ def _check_against(
         "--detector": [detector] if detector not in (None, name) else [],
         "--amount": [roles.amount] if roles.amount and not saved.roles.amount else [],
         "--time": [roles.time] if roles.time and not saved.roles.time else [],
+        "--relation": [roles.relation] if roles.relation and not saved.roles.relation else [],
         "--ids": [roles.ids] if roles.ids not in (None, saved.roles.ids) else [],
         "--exclude": [column for column in choices.exclude if key(column) in kinds],
         "--keep": [column for column in choices.keep if key(column) not in kinds],

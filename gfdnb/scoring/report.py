@@ -78,7 +78,10 @@ class Report:
 def reliance(weights: pd.Series, network: Network, features: Features) -> pd.DataFrame:
     """Each column's share of `weights` by (source, column), and the frauds it alone gives away."""
     names = [
-        f"({STRUCTURE[name]})" if source == "structure" else name for source, name in weights.index
+        f"({STRUCTURE[name]}{source.removeprefix('structure')})"
+        if source.startswith("structure")
+        else name
+        for source, name in weights.index
     ]
     shares = weights.groupby(np.array(names, dtype=object)).sum() / (weights.sum() or 1)
     table = shares.sort_values(ascending=False, kind="stable").to_frame("share")
@@ -118,7 +121,7 @@ def describe_columns(network: Network, features: Features) -> list[Block]:
     if network.unused:
         lines.append(
             f"Unused columns of the payments: {listed(network.unused, 100)}. "
-            "Only --source, --target, --amount and --time are read."
+            "Only --source, --target, --amount, --time and --relation are read."
         )
     return lines
 

@@ -5,9 +5,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from gfdnb._utils.messages import counted, printable
+from gfdnb._utils.messages import counted, printable, quoted
 from gfdnb.graph import FRAUD, Graph
 from gfdnb.graph.scaling import QuantileScaler
+from gfdnb.models.reasons import VIA
 from gfdnb.scoring.evidence import Evidence, evidence_of
 from gfdnb.tables.features import Features
 from gfdnb.tables.network import Network
@@ -24,7 +25,7 @@ def by_column(contributions: pd.DataFrame, features: Features) -> pd.DataFrame:
     """Add up the features that come from one column, such as its categories."""
     home = {name: column.name for column in features.columns for name in column.features}
     pairs = [
-        (source, feature if source == "structure" else home[feature])
+        (source, feature if source.startswith("structure") else home[feature])
         for source, feature in contributions.columns
     ]
     index = pd.MultiIndex.from_tuples(pairs, names=["source", "column"])
@@ -37,11 +38,8 @@ class Narrator:
     def __init__(
         self, network: Network, features: Features, graph: Graph, order: np.ndarray
     ) -> None:
-        self.dealings, self.is_listed, self.graph = (
-            network.payments.dealings,
-            network.is_listed,
-            graph,
-        )
+        self.network, self.features, self.graph, self.order = network, features, graph, order
+        self.dealings, self.is_listed = network.payments.dealings, network.is_listed
         self.rank = np.argsort(order) + 1  # `order` lists the nodes from the highest score down
         self.ids, self.degree = network.ids.to_numpy(object), graph.degree
         self.columns: dict[str, Evidence] = {
@@ -64,7 +62,7 @@ class Narrator:
         clauses: dict[str, str] = {}  # one for each column
         names_others = False
         # The counterparties' columns tend to repeat each other, so all but the first wait.
-        repeats = [driver for driver in drivers if driver[0] == "neighbors"][1:]
+        repeats = [driver for driver in drivers if driver[0].startswith("neighbors")][1:]
         for source, name in sorted(drivers, key=lambda driver: driver in repeats):
             if name not in clauses and (clause := self._clause(source, name, node, others)):
                 clauses[name] = clause
@@ -81,6 +79,13 @@ class Narrator:
         return printable("Low score: " * bool(is_low) + "; ".join(parts))
 
     def _clause(self, source: str, name: str, node: int, others: np.ndarray) -> str | None:
+        source, _, relation = source.partition(VIA)
+        if relation:
+            narrator = self._by_relation.get(relation)
+            clause = narrator and narrator._clause(
+                source, name, node, narrator.graph.neighbors(node)
+            )
+            return f"by {quoted(relation)} links, {clause}" if clause else None
         if source == "own":
             return self.columns[name].own(node)
         if not len(others):
@@ -155,10 +160,22 @@ class Narrator:
         return ", ".join(self.ids[others[np.argsort(-amounts, kind="stable")[:count]]])
 
     def _dealings(self, node: int) -> np.ndarray:
-        return self.dealings.data[self.graph.indptr[node] : self.graph.indptr[node + 1]]
+        row = slice(*self.dealings.indptr[node : node + 2])
+        return self.dealings.data[row][
+            self.dealings.indices[row].searchsorted(self.graph.neighbors(node))
+        ]
 
     def _distances(self, node: int | np.ndarray, others: np.ndarray) -> np.ndarray:
         return np.abs(self._ranks[others] - self._ranks[node]).mean(axis=1)
+
+    @cached_property
+    def _by_relation(self) -> dict[str, Narrator]:
+        """For each relation, a narrator that sees only its edges."""
+        graphs = {name: self.graph.relation(name) for name in self.graph.relations}
+        return {
+            name: Narrator(self.network, self.features, graph, self.order)
+            for name, graph in graphs.items()
+        }
 
     @cached_property
     def _ranks(self) -> np.ndarray:

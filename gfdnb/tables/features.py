@@ -8,6 +8,7 @@ import pandas as pd
 
 from gfdnb._utils.messages import counted, listed
 from gfdnb.graph import UNKNOWN, Graph
+from gfdnb.graph.arrays import stored_edges, with_relations
 from gfdnb.tables import limits
 from gfdnb.tables.columns import Column, infer, read_as, why_unusable, without_stand_ins
 from gfdnb.tables.leaks import copies_label
@@ -79,12 +80,15 @@ def derive_features(network: Network, choices: Choices) -> Features:
 
 def derive_graph(network: Network, features: Features) -> Graph:
     """Who dealt with whom. Direction, amounts and times reach it only as features."""
-    dealings = network.payments.dealings
+    payments, relations = network.payments, tuple[str, ...]()
+    edges = payments.dealings
+    if payments.kind is not None:
+        pairs = np.column_stack([payments.source, payments.target])
+        edges, relations = with_relations(edges.astype(bool), pairs, payments.kind)
     return Graph(
-        dealings.indptr.astype(np.int32, copy=False),
-        dealings.indices.astype(np.int32, copy=False),
-        features.matrix(len(network.parties)),
-        network.labels.classes.astype(np.int8),
+        **stored_edges(edges, relations),
+        features=features.matrix(len(network.parties)),
+        labels=network.labels.classes.astype(np.int8),
         name="the tables",
         feature_names=tuple(features.names),
         node_data={"id": network.parties.keys.to_numpy(zero_copy_only=False)},

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from gfdnb._utils.messages import counted, quoted
+from gfdnb._utils.messages import counted, listed, quoted
 from gfdnb.tables import limits
 from gfdnb.tables.files import Source, read_table
 from gfdnb.tables.ids import ALSO_NAMES, is_total, read_distinct_ids, read_ids
@@ -27,7 +27,9 @@ from gfdnb.tables.schema import Choices, Roles, Schema
 from gfdnb.tables.sides import require_shared
 from gfdnb.tables.table import Table, key
 from gfdnb.tables.times import ADVICE, Clock, read_times
-from gfdnb.tables.values import among, as_text, read_numbers
+from gfdnb.tables.values import among, as_text, read_numbers, read_words
+
+MAX_KINDS, OTHER = 12, "Other"  # the kinds are in lower case, so none is called that
 
 
 @dataclass
@@ -129,24 +131,24 @@ def _join(
         _drop_total(ledger, name, ledger)
     for table in lists:
         _drop_total(table, table.find(id_name), ledger)
-    listed = [read_distinct_ids(table, table.find(id_name)) for table in lists]
-    real = tuple(n for n in ALSO_NAMES if has_accounts and among(listed[0].keys, (n,)).any())
+    own_ids = [read_distinct_ids(table, table.find(id_name)) for table in lists]
+    real = tuple(n for n in ALSO_NAMES if has_accounts and among(own_ids[0].keys, (n,)).any())
     ends = [read_ids(ledger, name, real) for name in names]
     if schema.roles.ids is None:
         is_one_list = has_accounts and key(id_name) not in map(key, names)
         require_shared(ends, names, is_one_list)
         schema.roles = replace(schema.roles, ids="shared")
     if schema.roles.ids == "separate":
-        listed = [on_side(own, side_of(own, id_name, ends, names)) for own in listed]
+        own_ids = [on_side(own, side_of(own, id_name, ends, names)) for own in own_ids]
         ends = [on_side(end, side) for end, side in zip(ends, (SOURCE, TARGET), strict=True)]
     if has_accounts:
-        ends = [in_listed_case(end, listed[0].keys, ledger) for end in ends]
+        ends = [in_listed_case(end, own_ids[0].keys, ledger) for end in ends]
         paying = pa.concat_arrays([end.keys for end in ends]).drop_null().unique()
-        check_overlap(listed[0].keys, paying, lists[0], ledger.name)
-    parties = Parties.among(listed[:has_accounts] + ends)
+        check_overlap(own_ids[0].keys, paying, lists[0], ledger.name)
+    parties = Parties.among(own_ids[:has_accounts] + ends)
     note_case_twins(parties, ledger)
-    rows = [parties.rows(own) for own in listed[:has_accounts]]
-    for table, own in zip(lists[has_accounts:], listed[has_accounts:], strict=True):
+    rows = [parties.rows(own) for own in own_ids[:has_accounts]]
+    for table, own in zip(lists[has_accounts:], own_ids[has_accounts:], strict=True):
         own = in_listed_case(own, parties.keys, table)
         rows.append(parties.rows(own))
         if n_absent := len(table) - int(np.sum(rows[-1] >= 0)):
@@ -177,7 +179,7 @@ def _read_payments(
     source, target = (end[complete] for end in ends)
     if (source == target).all():
         raise ValueError(f"{ledger.name} has no payment between two different accounts.")
-    amount = time = None
+    amount = time = kind = None
     if schema.roles.amount:
         name = ledger.find(schema.roles.amount)
         amount = read_numbers(ledger, name).checked(ledger, name, "a number", ADVICE)
@@ -187,7 +189,9 @@ def _read_payments(
         time, is_date = read_times(ledger, name, schema.clock)
         time = _noting_gaps(time[complete], ledger, name)
         schema.clock = schema.clock or Clock.learn(time, is_date)
-    payments = Payments(n_parties, source, target, amount, time)
+    if schema.roles.relation:
+        kind = _read_kinds(ledger, ledger.find(schema.roles.relation), complete, schema)
+    payments = Payments(n_parties, source, target, amount, time, kind)
     n_self = int((source == target).sum())
     return payments, {
         "accounts": n_parties,
@@ -196,6 +200,18 @@ def _read_payments(
         "self-payments": n_self,
         "rows skipped for want of a payer or payee": int((~complete).sum()),
     }
+
+
+def _read_kinds(ledger: Table, name: str, rows: np.ndarray, schema: Schema) -> pd.Categorical:
+    """Each payment's kind. Rare kinds, and those new to a saved model, make one relation."""
+    kinds = pd.Series(read_words(ledger, name)[rows]).cat.remove_unused_categories()
+    _noting_gaps(np.where(kinds.isna(), np.nan, 0), ledger, name)
+    commonest = kinds.value_counts(sort=False).sort_values(ascending=False, kind="stable").index
+    schema.relations = schema.relations or sorted(commonest[:MAX_KINDS])
+    if others := [kind for kind in commonest if kind not in schema.relations]:
+        ledger.notes.append(f"In {name!r}, {listed(others, 5)} count together as {OTHER!r}.")
+        kinds = kinds.cat.add_categories(OTHER).mask(kinds.isin(others), OTHER)
+    return kinds.cat.remove_unused_categories().array
 
 
 def _noting_gaps(values: np.ndarray, ledger: Table, name: str) -> np.ndarray:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
 from gfdnb.tables.times import Clock
@@ -24,6 +25,7 @@ class Payments:
     target: np.ndarray
     amount: np.ndarray | None = None
     time: np.ndarray | None = None
+    kind: pd.Categorical | None = None
 
     @cached_property
     def counts(self) -> sp.csr_array:

@@ -19,6 +19,7 @@ class Roles:
     amount: str | None = None
     time: str | None = None
     label: str | None = None
+    relation: str | None = None
     ids: str | None = None  # whether `source` and `target` have "shared" or "separate" ids
 
     def __post_init__(self) -> None:
@@ -27,7 +28,7 @@ class Roles:
 
     @property
     def of_payments(self) -> list[str]:
-        return [name for name in (self.source, self.target, self.amount, self.time) if name]
+        return list(filter(None, (self.source, self.target, self.amount, self.time, self.relation)))
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Schema:
     columns: list[Column] = field(default_factory=list)
     clock: Clock | None = None
     meanings: dict[str, int] | None = None  # of the label's values
+    relations: list[str] = field(default_factory=list)  # the kinds that get one of their own
     signed: bool = True  # models of format 1 learnt from the sizes of amounts
 
     def to_json(self) -> dict[str, Any]:
@@ -64,5 +66,6 @@ class Schema:
             [Column(**column | {"shares": dict(column["shares"])}) for column in saved["columns"]],
             Clock(**saved["clock"]) if saved["clock"] else None,
             saved["meanings"],
+            saved["relations"],
             saved["signed"],
         )

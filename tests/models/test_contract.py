@@ -76,3 +76,15 @@ def test_probabilities_and_predictions(name):
 def test_mistakes_are_named(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize("name", DETECTORS)
+def test_relations_change_the_scores_only_of_those_that_know_them(name):
+    kinds = np.arange(GRAPH.n_edges) % 2
+    graph = gfdnb.Graph.from_edges(GRAPH.edges, GRAPH.features, GRAPH.labels, relations=kinds)
+    model = quick(name).fit(graph, SPLIT)
+    is_same = np.array_equal(model.decision_function(graph), fitted(name).decision_function(GRAPH))
+    assert is_same != (name in ("stacked", "care-gnn", "h2-fdetector", "gdn", "gaga", "consisgad"))
+    if not is_same:
+        with pytest.raises(ValueError, match="fitted on the relations '0', '1'"):
+            model.decision_function(GRAPH)

@@ -31,7 +31,7 @@ NAMED = replace(GRAPH, node_data={"id": IDS})
 SPLIT = gfdnb.split(GRAPH)
 
 
-@pytest.fixture(scope="module", params=["stacked", "pmp"])
+@pytest.fixture(scope="module", params=["stacked", "pmp", "gaga"])
 def model(request):
     return gfdnb.detector(request.param, device="cpu").fit(NAMED, SPLIT)
 
@@ -56,7 +56,7 @@ def test_another_graph_gets_no_label_by_position_but_can_be_given_its_own(model)
     assert np.array_equal(blind, model.decision_function(strangers))
     told = model.decision_function(strangers, known=np.where(np.arange(N) % 2, other.labels, -1))
     assert np.mean(blind != told) > 0.9
-    if isinstance(model, Stacked):  # PMP sums the neighbours' features, which are noise here
+    if isinstance(model, Stacked):  # the others read the neighbours' features, which are noise here
         hidden = other.labels[::2]
         assert metrics.auroc(hidden, told[::2]) > metrics.auroc(hidden, blind[::2]) + 0.15
 

@@ -393,3 +393,28 @@ def test_separate_ids_get_a_row_each(brief_training):
         "shop0",
         "shop1",
     ]
+
+
+def test_reasons_name_the_relation_and_a_saved_model_takes_new_kinds(tmp_path):
+    accounts, payments = simulate_tables(400, mimicry=1, fraud_rate=0.15, relations=True)
+    accounts = accounts[["account_id", "is_fraud"]][:250]
+    names = NAMES | {"label": "is_fraud", "relation": "channel", "save": tmp_path / "model"}
+    run = score_tables(payments, labels=accounts, **names)
+    assert run.graph.relations == ("card", "crypto", "transfer")
+    crypto = payments[payments["channel"] == "crypto"]
+    pairs = {
+        *zip(crypto["payer"], crypto["payee"], strict=True),
+        *zip(crypto["payee"], crypto["payer"], strict=True),
+    }
+    named = (
+        run.alerts["reason"]
+        .str.extract(r"by 'crypto' links, deals with \d+ known[^:]*: (\d+)")[0]
+        .dropna()
+    )
+    assert (
+        len(named) > 5
+        and set(zip(run.alerts["account_id"][named.index], named, strict=True)) <= pairs
+    )
+    payments["channel"] = payments["channel"].replace({"transfer": "Cheque", "card": "CARD"})
+    later = score_tables(payments, model=tmp_path / "model")
+    assert later.graph.relations == ("card", "crypto", "Other") and "'cheque'" in str(later.report)

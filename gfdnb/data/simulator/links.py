@@ -60,6 +60,13 @@ def draw_links(
     return links
 
 
+def draw_channels(rng: np.random.Generator, people: Population, links: np.ndarray) -> np.ndarray:
+    """How each pair pays. A few honest pairs use crypto, and most pairs of frauds do."""
+    among_frauds, luck = (people.kind[links] != HONEST).all(axis=1), rng.random(len(links))
+    is_crypto = luck < np.where(among_frauds, 0.7, 0.03)
+    return np.select([is_crypto, luck > 0.75], ["crypto", "transfer"], "card")
+
+
 def _routes(people: Population, camouflage: float) -> list[Route]:
     """How many links each kind of account starts, and with whom.
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gfdnb._utils.checks import Range
-from gfdnb.data.simulator.links import draw_links
+from gfdnb.data.simulator.links import draw_channels, draw_links
 from gfdnb.data.simulator.payments import draw_opening_days, draw_payments
 from gfdnb.data.simulator.population import (
     BEHAVIOR,
@@ -42,6 +42,7 @@ def simulate(
     mean_degree: float = 12,
     n_features: int | None = None,
     seed: int = 0,
+    relations: bool = False,
 ) -> Graph:
     """Simulate accounts, joined when they have paid each other.
 
@@ -57,6 +58,7 @@ def simulate(
     fraud_rate : the share of accounts that are fraud, up to 0.5.
     mean_degree : the graph has about ``n_nodes * mean_degree / 2`` edges.
     n_features : by default, the twelve named columns.
+    relations : give each edge its channel: card, transfer, or the rare crypto that frauds favour.
     """
     n_features = len(BEHAVIOR) if n_features is None else n_features
     Range(20, MAX_NODES, whole=True).check(n_nodes=n_nodes)
@@ -70,10 +72,12 @@ def simulate(
     people_rng, feature_rng, link_rng = np.random.default_rng(seed).spawn(3)
     people = draw_population(people_rng, n_nodes, fraud_rate, ring_share, mean_degree)
     features, names = draw_features(feature_rng, people, mimicry, n_features)
+    links = draw_links(link_rng, people, camouflage, mean_degree)
     return Graph.from_edges(
-        draw_links(link_rng, people, camouflage, mean_degree),
+        links,
         features,
         people.kind != HONEST,
+        relations=draw_channels(link_rng, people, links) if relations else None,
         name="simulated",
         feature_names=names,
         provenance=PROVENANCE,
@@ -106,4 +110,9 @@ def simulate_tables(
     )
     month = draw_payments(rng, graph, mimicry)
     parties = {"payer": ids.array.take(month.payer), "payee": ids.array.take(month.payee)}
+    if graph.relations:
+        is_on = [
+            graph.relation(name).to_scipy()[month.payer, month.payee] for name in graph.relations
+        ]
+        parties["channel"] = np.take(graph.relations, np.argmax(is_on, axis=0))
     return accounts, pd.DataFrame(month._asdict() | parties, copy=False)

@@ -19,15 +19,18 @@ SIMILARITY_WEIGHT = 2  # of the linear classifier's loss
 KEEP_ALL_UP_TO = 3  # a neighbourhood as small as this is not halved
 
 
-def nearer_half(adjacency: ops.Adjacency, u: Tensor) -> Tensor:
-    """For each entry: is the neighbour in the half nearest to the centre, or tied with it?"""
+def nearest(adjacency: ops.Adjacency, u: Tensor, n_kept: Tensor) -> Tensor:
+    """For each entry: is the neighbour among its centre's `n_kept` nearest, or tied with them?"""
     distance = (ops.at_centers(adjacency, u) - ops.at_neighbors(adjacency, u)).abs_()
     # Floats that are not negative sort as their bits do, so one sort orders every neighbourhood.
     keys = adjacency.rows.long() << 32 | distance.view(torch.int32)
-    size = adjacency.indptr.diff()
-    n_kept = torch.where(size <= KEEP_ALL_UP_TO, size, (size + 1) // 2)
     farthest_kept = keys.sort().values[adjacency.indptr[:-1] + n_kept - 1]
     return keys <= ops.at_centers(adjacency, farthest_kept)
+
+
+def nearer_half(adjacency: ops.Adjacency, u: Tensor) -> Tensor:
+    size = adjacency.indptr.diff()
+    return nearest(adjacency, u, torch.where(size <= KEEP_ALL_UP_TO, size, (size + 1) // 2))
 
 
 def nearest_window(rising: Tensor, count: Tensor) -> Tensor:

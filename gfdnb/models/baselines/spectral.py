@@ -50,13 +50,12 @@ class WaveletNetwork(nn.Module):
 
     wavelets: Tensor
 
-    def __init__(self, n_in: int, hidden: int, order: int, dropout: float) -> None:
+    def __init__(self, n_in: int, hidden: int, wavelets: Tensor, dropout: float) -> None:
         super().__init__()
-        # A Beta wavelet is a Bernstein polynomial times order + 1.
-        self.register_buffer("wavelets", (order + 1) * bernstein_basis(order))
+        self.register_buffer("wavelets", wavelets)
         self.encoder = _mlp(n_in, hidden, hidden)
         self.dropout = nn.Dropout(dropout)
-        self.output = _mlp((order + 1) * hidden, hidden, 1)
+        self.output = _mlp(len(wavelets) * hidden, hidden, 1)
 
     def forward(self, data: Inputs) -> Tensor:
         h = self.dropout(self.encoder(data.x).relu())
@@ -76,8 +75,11 @@ class BWGNN(NeuralClassifier):
     scaling: str = "normal"
     order: Count = 2
 
+    def _filters(self) -> Tensor:
+        return (self.order + 1) * bernstein_basis(self.order)  # that multiple makes a Beta wavelet
+
     def _network(self, n_features: int) -> nn.Module:
-        return WaveletNetwork(n_features, self.hidden, self.order, self.dropout)
+        return WaveletNetwork(n_features, self.hidden, self._filters(), self.dropout)
 
 
 def prune(adjacency: ops.Adjacency, fraud: Tensor, share: float) -> Graph:

@@ -9,14 +9,18 @@ from gfdnb.graph import FRAUD, UNKNOWN, Graph
 RIDGE_PENALTY = 3.0  # holds the weights near their prior; it matters only with few labels
 
 
-def label_signals(graph: Graph, known: np.ndarray, rate: float) -> np.ndarray:
-    """(n, 2): the log of known over expected frauds, among neighbours and two steps away."""
-    counts = np.column_stack([known == FRAUD, rate * (known != UNKNOWN)])
+def label_signals(graph: Graph, known: np.ndarray, rates: np.ndarray) -> np.ndarray:
+    """The log of known over expected frauds, among neighbours and two steps away.
+
+    `known` has a row of labels for each member, and the result is (members, nodes, 2).
+    """
+    counts = np.vstack([known == FRAUD, rates[:, None] * (known != UNKNOWN)]).T
     adjacency, degree = graph.to_scipy(), np.maximum(graph.degree, 1)[:, None]
     near = adjacency @ counts
     # Two steps can lead back to the start, so take out what a node's own label adds that way.
     far = (adjacency @ (near / degree) - counts * (adjacency @ (1 / degree))).round(9)
-    return np.column_stack([np.log1p(hop[:, 0]) - np.log1p(hop[:, 1]) for hop in (near, far)])
+    found, expected = np.split(np.log1p(np.dstack([near.T, far.T])), 2)
+    return found - expected
 
 
 def fit_blend(signals: np.ndarray, labels: np.ndarray, prior: np.ndarray) -> np.ndarray:

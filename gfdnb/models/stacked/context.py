@@ -1,5 +1,8 @@
 """A node's context as table columns: its own features beside summaries of its neighbours'."""
 
+from collections.abc import Sequence
+from itertools import batched
+
 import numpy as np
 import pandas as pd
 import torch
@@ -7,6 +10,7 @@ import torch
 from gfdnb import ops
 from gfdnb.graph import Graph
 from gfdnb.heterophily import halo
+from gfdnb.models.reasons import VIA
 
 SUMMARIES = {  # each block of columns, and the source that a reason names for it
     "own": "own",
@@ -19,13 +23,13 @@ SUMMARIES = {  # each block of columns, and the source that a reason names for i
 }
 
 
-def context_table(graph: Graph, scaled: np.ndarray) -> np.ndarray:
-    """A block for each of `SUMMARIES`, over the `scaled` features, log degree and HALO."""
+def context_table(graph: Graph, scaled: np.ndarray, relations: Sequence[Graph] = ()) -> np.ndarray:
+    """Blocks over the `scaled` features, log degree and HALO: `SUMMARIES`, then two a relation."""
     adjacency = ops.Adjacency(graph)
     structure = [np.log1p(graph.degree), halo(graph, "rows")]
     x = torch.tensor(np.column_stack([scaled, *structure]), dtype=torch.float32)
-    table = torch.empty(graph.n_nodes, len(SUMMARIES), x.shape[1])
-    own, mean, two_hop, spread, largest, smallest, difference = table.unbind(1)
+    table = torch.empty(graph.n_nodes, len(SUMMARIES) + 2 * len(relations), x.shape[1])
+    own, mean, two_hop, spread, largest, smallest, difference, *by_relation = table.unbind(1)
     own[:] = x
     mean[:] = ops.neighbor_mean(adjacency, x)
     two_hop[:] = ops.neighbor_mean(adjacency, mean)
@@ -33,14 +37,22 @@ def context_table(graph: Graph, scaled: np.ndarray) -> np.ndarray:
     largest[:] = ops.neighbor_max(adjacency, x)
     smallest[:] = -ops.neighbor_max(adjacency, -x)
     difference[:] = (x - mean) * (adjacency.degree > 0)[:, None]
+    for relation, (mean, difference) in zip(relations, batched(by_relation, 2), strict=True):
+        adjacency = ops.Adjacency(relation)
+        mean[:] = ops.neighbor_mean(adjacency, x)
+        difference[:] = (x - mean) * (adjacency.degree > 0)[:, None]
+        difference[:, -2] = adjacency.degree.log1p()  # of more use here than a gap in degree
     return table.flatten(1).numpy()
 
 
-def context_columns(feature_names: list[str]) -> pd.MultiIndex:
+def context_columns(feature_names: list[str], relations: Sequence[str] = ()) -> pd.MultiIndex:
     """The (source, feature) that each column of `context_table` speaks of."""
+    blocks = [(source, "", summary == "own") for summary, source in SUMMARIES.items()]
+    for name in relations:
+        blocks += [("neighbors", VIA + name, False), ("contrast", VIA + name, True)]
     columns = []
-    for summary, source in SUMMARIES.items():
-        columns += [(source, name) for name in feature_names]
-        degree = "degree" if summary == "own" else "neighbor_degree"
-        columns += [("structure", degree), ("structure", "heterophily")]
+    for source, via, has_own_degree in blocks:
+        columns += [(source + via, name) for name in feature_names]
+        degree = "degree" if has_own_degree else "neighbor_degree"
+        columns += [("structure" + via, degree), ("structure" + via, "heterophily")]
     return pd.MultiIndex.from_tuples(columns, names=["source", "feature"])

@@ -20,8 +20,8 @@ from gfdnb.graph import FRAUD, NORMAL, UNKNOWN, Graph
 from gfdnb.graph.scaling import make_scaler
 from gfdnb.metrics import curves
 from gfdnb.models.base import Classifier, with_settings
-from gfdnb.models.matching import PLACE
-from gfdnb.models.reasons import Assessment
+from gfdnb.models.matching import PLACE, fitted_relations
+from gfdnb.models.reasons import VIA, Assessment
 from gfdnb.models.stacked import learners
 from gfdnb.models.stacked.blending import fit_blend, label_signals
 from gfdnb.models.stacked.context import context_columns, context_table
@@ -30,7 +30,6 @@ FOLDS = 5
 MAX_PER_CLASS = 20_000  # rows of each class that a member learns from
 CHUNK_VALUES = 1 << 24
 N_LEARNERS = 3
-PRIOR = np.array([1 / 3, 1 / 3, 1 / 3, 0, 0])  # the learners, then the two label signals
 FOREST_SHRINK = 0.02  # a forest's rates are pulled this far towards the mean, so logits are finite
 
 
@@ -46,7 +45,7 @@ class Stacked(Classifier):
 
     Attributes
     ----------
-    blend_ : for each member, the weights of its five signals and an intercept.
+    blend_ : for each member, the weights of its learners and label signals, and an intercept.
     importances_ : the mean absolute contribution of each (source, feature).
     """
 
@@ -77,6 +76,7 @@ class Stacked(Classifier):
         # A node without a neighbour or a label takes no part, so adding one changes nothing.
         involved = np.flatnonzero((graph.degree > 0) | (graph.labels != UNKNOWN))
         self.scaler_ = make_scaler("normal").fit(graph.features[involved])
+        self.relations_ = list(graph.relations) if self.use_graph else []
         table = self._table(graph)
         sample = involved[:: 1 + len(involved) // 100_000]
         self.table_scaler_, self.tail_slope_ = make_scaler("standard").fit(table[sample]), 1.0
@@ -86,9 +86,10 @@ class Stacked(Classifier):
         self.coverage_ = _coverage(graph)
         nearby = self._label_signals(graph)
         signals, folds = self._signals(graph, table, nearby, roster.nodes), self.folds_
+        prior = (np.arange(signals.shape[1]) < N_LEARNERS) / N_LEARNERS
         self.blend_, self.blend_elsewhere_ = (
-            np.stack([fit_blend(x[folds != k], labels[folds != k], PRIOR) for k in range(FOLDS)])
-            for x in (signals, signals * (PRIOR > 0))
+            np.stack([fit_blend(x[folds != k], labels[folds != k], prior) for k in range(FOLDS)])
+            for x in (signals, signals * (prior > 0))
         )
         probability = expit(np.vecdot(signals, self.blend_[folds, :-1]) + self.blend_[folds, -1])
         self.threshold_, _ = curves.best_threshold(labels, probability)
@@ -130,7 +131,7 @@ class Stacked(Classifier):
         self, graph: Graph, table: np.ndarray, nearby: list, nodes: np.ndarray
     ) -> np.ndarray:
         """For each node, the learners' logits and the label signals, averaged over its members."""
-        signals = np.zeros((len(nodes), len(PRIOR)))
+        signals = np.zeros((len(nodes), N_LEARNERS + nearby[0].shape[1]))
         for fold, share in enumerate(self._shares(graph, nodes, self.roster_.labels != UNKNOWN).T):
             boosted, forest = map(learners.open_trees, self.trees_[fold])
             for rows in self._chunks(share):
@@ -148,14 +149,19 @@ class Stacked(Classifier):
     ) -> pd.DataFrame:
         """What each (source, feature) adds to the logit of each of `nodes`."""
         weights = self._blend_of(graph, nodes)
-        parts = np.zeros((len(nodes), self.n_columns_ + 1), dtype=np.float32)
+        parts = np.zeros((len(nodes), self.n_columns_ + nearby[0].shape[1]), dtype=np.float32)
         for fold, share in enumerate(self._shares(graph, nodes, self.roster_.labels != UNKNOWN).T):
             for rows in self._chunks(share):
                 for learner, values in enumerate(self._contributions(fold, table[nodes[rows]])):
-                    parts[rows, :-1] += (share * weights[:, learner])[rows, None] * values
-            parts[:, -1] += share * np.vecdot(nearby[fold][nodes], weights[:, N_LEARNERS:-1])
-        columns = context_columns(list(graph.feature_names))[: self.n_columns_]
-        columns = columns.insert(len(columns), ("structure", "fraud_neighbors"))
+                    parts[rows, : self.n_columns_] += (share * weights[:, learner])[
+                        rows, None
+                    ] * values
+            parts[:, self.n_columns_ :] += (
+                share[:, None] * nearby[fold][nodes] * weights[:, N_LEARNERS:-1]
+            )
+        columns = context_columns(list(graph.feature_names), self.relations_)[: self.n_columns_]
+        for via in np.repeat(["", *(VIA + name for name in self.relations_)], 2):
+            columns = columns.insert(len(columns), (f"structure{via}", "fraud_neighbors"))
         by_column = pd.DataFrame(parts.T, columns, nodes)
         return by_column.groupby(level=["source", "feature"], sort=False).sum().T
 
@@ -193,20 +199,18 @@ class Stacked(Classifier):
     def _label_signals(self, graph: Graph) -> list[np.ndarray]:
         """For each member, the signals from the known labels outside its fold."""
         if not self.use_graph or not self.use_label_signals:
-            return [np.zeros((graph.n_nodes, 2))] * FOLDS
-        fold_of = self._fold_of(graph)
-        return [
-            label_signals(
-                graph,
-                np.where(fold_of == fold, UNKNOWN, graph.labels),
-                _fraud_rate(self.roster_.labels[self.folds_ != fold]),
-            )
-            for fold in range(FOLDS)
-        ]
+            return [np.zeros((graph.n_nodes, 2 + 2 * len(self.relations_)))] * FOLDS
+        known = np.where(self._fold_of(graph) == np.arange(FOLDS)[:, None], UNKNOWN, graph.labels)
+        rates = [_fraud_rate(self.roster_.labels[self.folds_ != fold]) for fold in range(FOLDS)]
+        views = graph, *fitted_relations(graph, self.relations_)
+        return list(np.dstack([label_signals(view, known, np.array(rates)) for view in views]))
 
     def _table(self, graph: Graph) -> np.ndarray:
-        scaled = self.scaler_.transform(graph.features)
-        return context_table(graph, scaled) if self.use_graph else scaled
+        scaled, relations = (
+            self.scaler_.transform(graph.features),
+            fitted_relations(graph, self.relations_),
+        )
+        return context_table(graph, scaled, relations) if self.use_graph else scaled
 
     def _chunks(self, share: np.ndarray) -> Iterator[np.ndarray]:
         rows, step = np.flatnonzero(share), 1 + CHUNK_VALUES // self.n_columns_

@@ -20,7 +20,7 @@ def test_hand_worked_context_and_label_signals():
     table, columns = context_table(graph, graph.features), context_columns(["x"])
     of_x = table[:, columns.get_level_values("feature") == "x"]
     assert of_x[0].tolist() == [1, 4, 1, 2, 6, 2, -3] and of_x[3].tolist() == [9] + [0] * 6
-    signals = label_signals(graph, known=np.array([-1, 1, -1, 0]), rate=0.5)
+    signals = label_signals(graph, known=np.array([[-1, 1, -1, 0]]), rates=np.array([0.5]))[0]
     assert np.exp(signals) == pytest.approx(np.array([[2 / 1.5, 1], [1, 1], [1, 1.2], [1, 1]]))
 
 
@@ -59,3 +59,25 @@ def test_stacked_works_with_one_training_fraud():
     graph = awkward_graph(n_nodes=200)
     model = gfdnb.detector("stacked").fit(graph, gfdnb.split(graph, train=0.02))
     assert np.ptp(model.decision_function(graph)) > 0
+
+
+def test_a_few_telling_edges_do_not_drown_among_many(tmp_path):
+    random = np.random.default_rng(0)
+    labels = random.random(1500) < 0.2
+    pairs = np.vstack(
+        [random.choice(np.flatnonzero(labels == y), (np.sum(labels == y), 2)) for y in (0, 1)]
+    )
+    edges, kinds = (
+        np.r_[pairs, random.integers(1500, size=(60_000, 2))],
+        ["same user"] * 1500 + ["noise"] * 60_000,
+    )
+    graph = gfdnb.Graph.from_edges(edges, random.normal(size=(1500, 2)), labels, relations=kinds)
+    split, model = gfdnb.split(graph), gfdnb.detector("stacked")
+    merged, found = (model.fit_assess(g, split) for g in (graph.merged(), graph))
+    quality = [metrics.auroc(labels[split.test], s.scores[split.test]) for s in (merged, found)]
+    assert quality[1] > quality[0] + 0.15
+    assert model.importances_.index[0] == ("structure via same user", "fraud_neighbors")
+    model.save(tmp_path / "model")
+    assert np.array_equal(
+        gfdnb.load_model(tmp_path / "model").decision_function(graph), found.scores
+    )

@@ -9,7 +9,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map
 
 TO_HOST = (torch.Tensor.numpy, torch.Tensor.__array__)
-MAY_MIX = ("aten.index.", "aten.index_put", "aten._index_put", "aten.copy_")  # and 0-d tensors
+MAY_MIX = ("aten.index.", "aten.index_put", "aten._index_put")  # on a GPU tensor
+IN_GPU_CALL = [False]  # what torch allocates for itself during such a call is on the GPU too
 
 
 def storage(tensor):
@@ -44,7 +45,11 @@ class Requests(TorchFunctionMode):
         if function in (torch.device, torch._C._nn._parse_to) or not any(
             map(is_cuda, [*args, *kwargs.values()])
         ):
-            result = function(*args, **kwargs)
+            IN_GPU_CALL.append(is_there)
+            try:
+                result = function(*args, **kwargs)
+            finally:
+                IN_GPU_CALL.pop()
             return (
                 placed(result, True) if is_there and function is torch.Tensor.new_tensor else result
             )
@@ -59,10 +64,13 @@ class Operations(TorchDispatchMode):
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
         given = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor)]
         sides = {on_gpu(tensor) for tensor in given if tensor.dim()}
-        if len(sides) > 1 and not (str(operation).startswith(MAY_MIX) and on_gpu(given[0])):
+        is_copy = operation is torch.ops.aten.copy_.default
+        if len(sides) > 1 and not (
+            is_copy or str(operation).startswith(MAY_MIX) and on_gpu(given[0])
+        ):
             raise RuntimeError(f"Expected all tensors to be on the same device, in {operation}")
         result = operation(*args, **kwargs or {})
-        if any(map(on_gpu, given)):
+        if any(map(on_gpu, given)) or (IN_GPU_CALL[-1] and not given):
             for leaf in tree_leaves(result):
                 if isinstance(leaf, torch.Tensor):
                     placed(leaf, True)

@@ -1,7 +1,8 @@
-"""The two libraries that `pip install` alone can leave unusable."""
+"""The libraries that `pip install` alone can leave unusable."""
 
 import os
 import sys
+from importlib import import_module
 from typing import Any
 
 NO_DGL = "DGL is not installed here. Get it with: gfdnb install-dgl"
@@ -15,6 +16,15 @@ def import_dgl() -> Any:
     except (ImportError, OSError) as error:  # OSError: a release that was built for another torch
         raise ImportError(NO_DGL, name="dgl") from error
     return dgl
+
+
+def import_pyg() -> Any:
+    """PyTorch Geometric's `data` module, which only `Graph.to_pyg` needs."""
+    try:
+        return import_module("torch_geometric.data")
+    except (ImportError, AttributeError) as error:  # 2.8 calls torch.jit.script, which is gone
+        advice = "This needs a release of torch-geometric that works with your torch"
+        raise ImportError(f"{advice} ({error}).", name="torch_geometric") from None
 
 
 def import_xgboost() -> Any:

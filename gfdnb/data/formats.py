@@ -97,8 +97,8 @@ def _read_pt(path: Path) -> Stored:
             "it is damaged, or holds objects other than a PyG Data of tensors. "
             "Those are refused, because loading them could run code."
         ) from error
-    if isinstance(data, inert):
-        data = vars(data._store)["_mapping"] if hasattr(data, "_store") else vars(data)
+    if type(data).__name__ in ("Inert", "Data"):  # PyG's own class, if the user has imported it
+        data = vars(vars(data)["_store"])["_mapping"] if "_store" in vars(data) else vars(data)
     if not isinstance(data, dict):
         raise ValueError(f"it holds a {type(data).__name__}, not a PyG Data.")
     parts = convert.from_pyg({key: value for key, value in data.items() if value is not None})

@@ -54,12 +54,14 @@ def outline(thing: Any, libraries: set[str], seen: dict[int, Any]) -> Any:
 def _is_library(module: str) -> bool:
     top = module.partition(".")[0]
     file = getattr(sys.modules.get(top), "__file__", None) or ""
-    return top == "gfdnb" or top in sys.stdlib_module_names or "-packages" in file
+    is_installed = top == "gfdnb" or top in sys.stdlib_module_names or "-packages" in file
+    return is_installed and top != "__main__"
 
 
 def _is_written(member: Any) -> bool:
     """Whether a special method comes from a person, and not from a decorator or from Python."""
-    return isinstance(member, FunctionType) and "annotate" not in member.__name__
+    is_own = isinstance(member, FunctionType) and not _is_library(member.__module__)
+    return is_own and "annotate" not in member.__name__
 
 
 def _names(code: CodeType) -> set[str]:

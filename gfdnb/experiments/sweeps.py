@@ -21,6 +21,7 @@ from gfdnb.models.registry import detector, name_of
 
 Model = str | Detector
 Source = str | Path | Graph
+LARGE_EDGES = 1_000_000
 
 
 class SweepError(RuntimeError):
@@ -41,6 +42,7 @@ def sweep(
     graphs: Source | Iterable[Source] | Mapping[str, Source],
     seeds: Iterable[int] = range(5),
     *,
+    large_runs: int | None = None,
     train: float | Iterable[float] | None = None,
     budget: int | None = None,
     device: str | None = None,
@@ -56,6 +58,7 @@ def sweep(
     ----------
     models, graphs : names or objects; one, a list, or a dict that labels them. See also `grid`.
     seeds : each seeds the model and the split.
+    large_runs : on a graph of over a million edges, use only this many of the seeds.
     train : the training share, or several; 0.4 if any model is supervised. With a split, every
         model is judged on its test nodes, and on its validation nodes in the ``val_`` columns.
         Without one, on all labelled nodes.
@@ -79,6 +82,8 @@ def sweep(
 
     plan = []
     for (graph_name, graph), share, seed in product(named_graphs.items(), shares, seeds):
+        if graph.n_edges > LARGE_EDGES and seed not in seeds[:large_runs]:
+            continue
         split = None if share is None else splits.split(graph, share, seed)
         for model_name, model in named_models.items():
             seeded = clone(model).set_params(seed=seed, device=device or model.device)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gfdnb._utils.libraries import import_dgl
+from gfdnb._utils.libraries import import_dgl, import_pyg
 from gfdnb.graph.arrays import UNKNOWN, label_vector
 
 
@@ -84,7 +84,7 @@ def from_pyg(data: Mapping[Any, Any]) -> dict[str, Any]:
     if missing := [key for key in ("x", "edge_index")[: 2 - bool(typed)] if key not in data]:
         raise ValueError(f"The graph has no {missing[0]}; it has {', '.join(data)}.")
     edges = by_relation(typed) if typed else {"edges": _array(data["edge_index"]).T}
-    if "edge_type" in data:
+    if data.get("edge_type") is not None:
         kinds = _array(data["edge_type"]).astype(int)
         edges["relations"] = np.take(data["relations"], kinds) if "relations" in data else kinds
     labels = None if data.get("y") is None else label_vector(_array(data["y"].float()))
@@ -94,16 +94,17 @@ def from_pyg(data: Mapping[Any, Any]) -> dict[str, Any]:
 
 def to_pyg(graph: Any) -> Any:
     import torch
-    from torch_geometric.data import Data
 
-    parts = [graph.relation(name) for name in graph.relations] or [graph]
-    ends = [torch.tensor(np.array(part.to_scipy().nonzero()), dtype=torch.int64) for part in parts]
-    x, y = torch.tensor(graph.features), torch.tensor(graph.labels, dtype=torch.int64)
-    data = Data(x, torch.hstack(ends), y=y, feature_names=list(graph.feature_names))
+    ends = torch.tensor(np.array(graph.to_scipy().nonzero()), dtype=torch.int64)
+    fields = {"edge_index": ends, "feature_names": list(graph.feature_names)}
     if graph.relations:
-        data.edge_type = torch.repeat_interleave(torch.tensor([end.shape[1] for end in ends]))
-        data.relations = list(graph.relations)
-    return data
+        bits = torch.tensor(graph.relation_bits.astype(np.int64))
+        kinds = [(bits >> place + 1 & 1).bool() for place in range(len(graph.relations))]
+        edge_type, entries = torch.stack([*kinds, bits == 1]).nonzero().T  # last: of no relation
+        fields |= {"edge_index": ends[:, entries], "edge_type": edge_type}
+        fields["relations"] = [*graph.relations, None]
+    labels = torch.tensor(graph.labels, dtype=torch.int64)
+    return import_pyg().Data(x=torch.tensor(graph.features), y=labels, **fields)
 
 
 def by_relation(edges: dict[str, np.ndarray]) -> dict[str, Any]:
@@ -112,6 +113,13 @@ def by_relation(edges: dict[str, np.ndarray]) -> dict[str, Any]:
 
     if len(edges) == 1:
         return {"edges": next(iter(edges.values()))}
+    if "homo" in edges:  # by custom their merger, so it alone says which edges there are
+        keys = {
+            name: np.sort(pairs).astype(np.int64) @ [1 << 32, 1] for name, pairs in edges.items()
+        }
+        edges = {
+            name: pairs[pd.Index(keys[name]).isin(keys["homo"])] for name, pairs in edges.items()
+        }
     kinds = pd.Categorical([None if name == "homo" else name for name in edges])
     return {
         "edges": np.vstack(list(edges.values())),

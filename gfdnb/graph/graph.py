@@ -112,7 +112,9 @@ class Graph:
     @classmethod
     def from_pyg(cls, data: Any) -> Graph:
         """Read a PyTorch Geometric `Data` or `HeteroData`; see `gfdnb.graph.convert.from_pyg`."""
-        return cls.from_edges(**convert.from_pyg(data.to_dict()))
+        return cls.from_edges(
+            **convert.from_pyg(data.to_dict() if hasattr(data, "to_dict") else vars(data))
+        )
 
     def to_pyg(self) -> Any:
         """A PyTorch Geometric `Data`, with both directions of each edge in each relation."""

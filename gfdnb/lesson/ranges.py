@@ -10,7 +10,7 @@ lazy from gfdnb._utils.devices import resolve_device
 Seed = Annotated[int, Range(0, 2**32 - 1, whole=True)]
 KINDS: dict[str, Any] = {
     **dict.fromkeys(("seed", "seeds", "slow_seeds"), Seed),
-    **dict.fromkeys(("epochs", "huge_epochs", "huge_batch_size"), Count | None),
+    **dict.fromkeys(("epochs", "huge_epochs", "huge_batch_size", "large_runs"), Count | None),
     **dict.fromkeys(("hidden", "budget", "rounds"), Count),
     **dict.fromkeys(("alpha", "alphas"), Weight),
     **dict.fromkeys(("lr", "learning_rates"), Positive),

@@ -218,3 +218,14 @@ def test_runs_that_cannot_vary_give_no_interval(seeds):
     assert gaps.verdict.tolist() == ["cannot tell"] and gaps.low.isna().all()
     with pytest.raises(ValueError, match="twice"):
         sweep("halo", GRAPH, [*seeds, 0])
+
+
+def test_a_large_graph_can_take_fewer_seeds(monkeypatch):
+    monkeypatch.setattr("gfdnb.experiments.sweeps.LARGE_EDGES", GRAPH.n_edges - 1)
+    results = sweep(
+        "degree", {"large": GRAPH, "small": gfdnb.simulate(50)}, [7, 3, 5], large_runs=2
+    )
+    assert results.groupby("graph").seed.agg(list).to_dict() == {
+        "large": [7, 3],
+        "small": [7, 3, 5],
+    }

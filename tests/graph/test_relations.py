@@ -64,8 +64,18 @@ def test_dgl_edge_types_and_its_usual_field():
     assert ours.fingerprint == GRAPH.fingerprint and by_relation(ours) == by_relation(GRAPH)
 
 
-@pytest.mark.parametrize("graph", [GRAPH, GRAPH.merged()], ids=["relations", "merged"])
-def test_to_pyg_and_back_and_through_a_file(graph, tmp_path):
+@pytest.fixture
+def pyg(monkeypatch):
+    """PyG 2.8 compiles two helpers with torch.jit.script as it is imported; `Data` uses neither."""
+    monkeypatch.setattr(torch.jit, "script", lambda helper: helper, raising=False)
+    return pytest.importorskip("torch_geometric.data")
+
+
+PARTLY_NAMED = Graph.from_edges([(0, 1), (1, 2), (0, 1)], np.eye(3), relations=["a", None, "b"])
+
+
+@pytest.mark.parametrize("graph", [GRAPH, GRAPH.merged(), PARTLY_NAMED], ids=range(3))
+def test_to_pyg_and_back_and_through_a_file(graph, tmp_path, pyg):
     torch.save(data := graph.to_pyg(), tmp_path / "a.pt")
     assert data.validate() and data.is_undirected()
     for back in (Graph.from_pyg(data), gfdnb.load(tmp_path / "a.pt")):
@@ -73,10 +83,8 @@ def test_to_pyg_and_back_and_through_a_file(graph, tmp_path):
         assert by_relation(back) == by_relation(graph) and np.array_equal(back.labels, graph.labels)
 
 
-def test_pyg_edge_types_and_masks():
-    from torch_geometric.data import HeteroData
-
-    data = HeteroData()
+def test_pyg_edge_types_and_masks(pyg):
+    data = pyg.HeteroData()
     data["n"].x, data["n"].y = torch.tensor(GRAPH.features), torch.tensor(GRAPH.labels)
     for place, part in enumerate(("train", "val", "test")):
         data["n"][f"{part}_mask"] = torch.arange(200) % 4 == place

@@ -13,6 +13,7 @@ import gfdnb
 from gfdnb import metrics, ops
 from gfdnb.models.baselines import consisgad, gaga, gdn, lsgnn
 from gfdnb.models.baselines.spectral import apply_filters
+from gfdnb.models.supervised import Target
 
 NAMES = ["care-gnn", "h2-fdetector", "gdn", "gaga", "consisgad", "sec-gfd", "lsgnn"]
 PLAIN = awkward_graph()
@@ -96,15 +97,22 @@ def test_consisgad_masks_the_fifth_of_the_channels_that_it_rates_highest():
     assert network.mask(h)[0].tolist() == pytest.approx([1.25] * 8 + [0] * 2)
 
 
-def test_consisgad_trains_its_augmenter_and_learns_from_what_it_is_sure_of(monkeypatch):
-    def weights():
-        model = gfdnb.detector("consisgad", epochs=30, weight_decay=0, select_by="loss")
-        return model.fit(graph := gfdnb.simulate(300), gfdnb.split(graph)).network_.state_dict()
-
-    sure = weights()
-    monkeypatch.setattr(consisgad, "SURE_NORMAL", -1)
-    monkeypatch.setattr(consisgad, "SURE_FRAUD", 2)
-    assert not any(torch.equal(sure[name], value) for name, value in weights().items())
+def test_consisgads_network_learns_only_from_the_beliefs_that_it_is_sure_of():
+    model = gfdnb.detector("consisgad", epochs=0, device="cpu").fit(GRAPH, gfdnb.split(GRAPH))
+    data, target, network = (
+        model._inputs(GRAPH),
+        Target.of(GRAPH, model.split_.train),
+        model.network_,
+    )
+    supervised, extra = model._loss(network(data), data, target), {}
+    for belief in (0.5, 0.01, 0.99):
+        data.believed = torch.full([40], belief)
+        network.zero_grad()
+        extra[belief] = (model._loss(network(data), data, target) - supervised).item()
+        assert network.augmenter.weight.grad.any() and network.mix.weight.grad is None
+    masked = network.output(torch.hstack([data.seen[0], data.seen[1] * network.mask(data.seen[1])]))
+    expected = [0, *(F.softplus(sign * masked).mean().item() for sign in (1, -1))]
+    assert list(extra.values()) == pytest.approx(expected, abs=1e-6)
 
 
 def test_sec_gfd_adds_the_powers_of_the_laplacian():

@@ -7,8 +7,10 @@ import runpy
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 import gfdnb
+from gfdnb.cli.app import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -51,3 +53,22 @@ def test_the_core_stays_thin():
 
     core = lines("models", "patterns", "data", "heterophily", "metrics", "ops", "graph", "_utils")
     assert core - lines("models/baselines") <= 5500 and lines(".") < 15_000
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if "```python" in page.read_text("utf-8")],
+    ids=lambda page: page.name,
+)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    """Each page's Python, and its `gfdnb score` commands, in order, but for the cluster's."""
+    monkeypatch.chdir(tmp_path)
+    namespace = {"__name__": "__main__"}
+    for kind, code in re.findall(r"```(python|sh)\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
+        if kind == "python" and "cluster=" not in code:
+            if "dgl" in code:
+                pytest.importorskip("dgl")
+            exec(code.replace('load("facebook")', 'load("simulated")'), namespace)  # no download
+        for command in re.findall(r"^gfdnb (score .*)", code.replace("\\\n", ""), re.MULTILINE):
+            run = CliRunner().invoke(app, command.split())
+            assert run.exit_code == 0 and "Wrote" in run.output, run.output

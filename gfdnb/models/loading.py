@@ -36,7 +36,8 @@ def read_model(path: str | Path, device: str = "auto") -> tuple[Any, dict[str, A
         if header["format_version"] == "1":
             header = migration.from_format_1(header, arrays)
         model = _restore_detector(json.loads(header["model"]), arrays, target)
-        return model, json.loads(header["tables"])
+        tables = json.loads(header["tables"])
+        return model, tables and tables | {"known": _restore(tables["known"], arrays, target)}
     except (SafetensorError, ValueError, LookupError, TypeError, RuntimeError) as error:
         raise ValueError(f"{path} cannot be read as a saved model: {first_line(error)}") from None
 

@@ -25,7 +25,7 @@ Arrays = dict[str, np.ndarray]
 
 
 def save_model(model: Any, path: str | Path, tables: dict[str, Any] | None = None) -> None:
-    """Write `model` whole or not at all. `tables` is JSON that says how to read its tables."""
+    """Write `model` whole or not at all. `tables`, JSON and arrays, says how to read its tables."""
     if name_of(model) not in SAVABLE:
         raise ValueError(f"Only {', '.join(SAVABLE)} can be saved, not {name_of(model)}.")
     if not hasattr(model, "n_features_in_"):
@@ -36,7 +36,7 @@ def save_model(model: Any, path: str | Path, tables: dict[str, Any] | None = Non
         "format_version": str(FORMAT_VERSION),
         "written_by": VERSION,
         "model": json.dumps(_describe(model, arrays)),
-        "tables": json.dumps(tables),
+        "tables": json.dumps(tables, default=lambda array: _describe(array, arrays)),
     }
     with atomic_write(Path(path).expanduser()) as draft:
         draft.write_bytes(save(arrays, header))

@@ -1,6 +1,6 @@
 """A detector together with all that it takes to score next week's tables."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ class Pipeline:
     schema: Schema
     threshold: float  # the score that raises an alert where there is no budget
     budget: int | None = None
-    known: dict[int, int] = field(default_factory=dict)  # labels so far, by a hash of the id
+    known: pd.Series | None = None  # the labels so far, by a hash of the id
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") or name == "detector":
@@ -30,32 +30,36 @@ class Pipeline:
         return getattr(self.detector, name)
 
     def __repr__(self) -> str:
-        return f"Pipeline({self.detector!r}, {len(self.known):,} known labels)"
+        return f"Pipeline({self.detector!r})"
 
     def recall(self, network: Network) -> np.ndarray:
         """The remembered label of each party."""
-        if not self.known:
-            return np.full(len(network.parties), UNKNOWN)
-        places = pd.Index(list(self.known), np.uint64).get_indexer(_hashes(network))
-        return np.r_[list(self.known.values()), UNKNOWN][places]
+        known = pd.Series(dtype=int) if self.known is None else self.known
+        return known.reindex(_hashes(network), fill_value=UNKNOWN).to_numpy()
 
     def remembering(self, network: Network) -> Pipeline:
         """A copy that also knows the verdicts in `network`."""
         settled = network.labels.is_settled
-        pairs = _hashes(network, settled).tolist(), network.labels.classes[settled].tolist()
-        return replace(self, known=self.known | dict(zip(*pairs, strict=True)))
+        known = pd.concat(
+            [self.known, pd.Series(network.labels.classes[settled], _hashes(network, settled))]
+        )
+        return replace(self, known=known[~known.index.duplicated("last")])
 
     def save(self, path: str | Path) -> None:
         """Write one file, which `gfdnb.load_model` and ``--model`` read."""
-        tables = {"schema": self.schema.to_json(), "known": list(self.known.items())}
-        save_model(
-            self.detector, path, tables | {"threshold": self.threshold, "budget": self.budget}
-        )
+        known = [] if self.known is None else [self.known.to_numpy(), self.known.index.to_numpy()]
+        tables = {
+            "schema": self.schema.to_json(),
+            "threshold": self.threshold,
+            "budget": self.budget,
+        }
+        save_model(self.detector, path, tables | {"known": known})
 
     @classmethod
     def from_json(cls, detector: Any, saved: dict[str, Any]) -> Pipeline:
         schema, threshold = Schema.from_json(saved["schema"]), float(saved["threshold"])
-        return cls(detector, schema, threshold, saved["budget"], dict(saved["known"]))
+        known = pd.Series(*saved["known"]) if saved["known"] else None
+        return cls(detector, schema, threshold, saved["budget"], known)
 
 
 def _hashes(network: Network, parties: Any = slice(None)) -> np.ndarray:

@@ -33,6 +33,17 @@ def score(
         str | None,
         _option("shared|separate", "Whether an id in --source and --target is one party, or two."),
     ] = None,
+    rank: Annotated[
+        str | None,
+        _option("WHAT", "What to list: accounts (default), sources, targets or payments."),
+    ] = None,
+    payment_id: Annotated[str | None, _option("COLUMN", "Each payment's own id.")] = None,
+    link: Annotated[
+        list[str] | None, _option("COLUMN", "A device, card or address. Repeatable.")
+    ] = None,
+    delay: Annotated[str | None, _option("7d", "How long a label takes to arrive.")] = None,
+    test_from: Annotated[str | None, _option("TIME", "Backtest on what follows this.")] = None,
+    train_from: Annotated[str | None, _option("TIME", "Learn from no earlier payment.")] = None,
     label: Annotated[
         str | None, _option("COLUMN", "Known frauds: 0/1, true/false or yes/no; blank is unknown.")
     ] = None,

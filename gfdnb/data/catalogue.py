@@ -37,4 +37,5 @@ def _entry(sources: list, credit: str, labelling: str, caveats: Any = (), **rest
 
 
 _LISTED = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+TABLES = {name: _entry(**fields) for name, fields in _LISTED.pop("tables").items()}
 CATALOGUE = {name: _entry(**fields) for name, fields in _LISTED.items()}

@@ -61,7 +61,7 @@ def _is_intact(path: Path, entry: Entry) -> bool:
 def _download(source: Source, target: Path) -> str | None:
     """Save the source as `target`. If that fails, keep nothing and return the reason."""
     if source.blob_id is None:
-        return "it has to be downloaded and unzipped by hand"
+        return "it has to be fetched by hand, as docs/data.md describes"
 
     import pooch
     import requests

@@ -35,9 +35,13 @@ def read_model(path: str | Path, device: str = "auto") -> tuple[Any, dict[str, A
             )
         if header["format_version"] == "1":
             header = migration.from_format_1(header, arrays)
-        model = _restore_detector(json.loads(header["model"]), arrays, target)
-        tables = json.loads(header["tables"])
-        return model, tables and tables | {"known": _restore(tables["known"], arrays, target)}
+        model = json.loads(header["model"])
+        tables = json.loads(
+            header["tables"], object_hook=lambda x: arrays[x["array"]] if [*x] == ["array"] else x
+        )
+        return model if model is None and tables else _restore_detector(
+            model, arrays, target
+        ), tables
     except (SafetensorError, ValueError, LookupError, TypeError, RuntimeError) as error:
         raise ValueError(f"{path} cannot be read as a saved model: {first_line(error)}") from None
 

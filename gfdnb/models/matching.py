@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from gfdnb._utils.hashes import hashed
 from gfdnb._utils.messages import listed
 from gfdnb.graph import UNKNOWN, Graph
 
@@ -92,11 +93,6 @@ class Roster:
             ):
                 return True
         return graph.fingerprint == self.fingerprint
-
-
-def hashed(ids: np.ndarray) -> np.ndarray:
-    """A number for each id, the same on every machine, so that no model holds the ids as text."""
-    return pd.util.hash_array(ids.astype(object), categorize=False)
 
 
 def _hashed_ids(graph: Graph) -> np.ndarray:

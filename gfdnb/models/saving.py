@@ -26,9 +26,9 @@ Arrays = dict[str, np.ndarray]
 
 def save_model(model: Any, path: str | Path, tables: dict[str, Any] | None = None) -> None:
     """Write `model` whole or not at all. `tables`, JSON and arrays, says how to read its tables."""
-    if name_of(model) not in SAVABLE:
+    if model is not None and name_of(model) not in SAVABLE:
         raise ValueError(f"Only {', '.join(SAVABLE)} can be saved, not {name_of(model)}.")
-    if not hasattr(model, "n_features_in_"):
+    if model is not None and not hasattr(model, "n_features_in_"):
         raise NotFittedError(f"This {type(model).__name__} is not fitted yet: call fit first.")
     arrays: Arrays = {}
     header = {

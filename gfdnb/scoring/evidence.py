@@ -86,16 +86,16 @@ class Quantity:
 class Category:
     """A column of words, or of true and false. Being empty counts as one more category."""
 
-    def __init__(self, column: Column, values: pd.Series, ids: np.ndarray) -> None:
+    def __init__(self, column: Column, values: pd.Series, ids: np.ndarray, rows: str) -> None:
         if column.kind == "boolean":
             values = values.map({0: "no", 1: "yes"}).astype("category")
-        self.name, self.ids = column.name, ids
+        self.name, self.ids, self.rows = column.name, ids, rows
         self.levels, self.codes = values.cat.categories, values.cat.codes.to_numpy(int) + 1
         self.shares = np.bincount(self.codes) / len(values)
 
     def own(self, node: int) -> str | None:
         code = self.codes[node]
-        return f"{self._is(code)} ({percent(self.shares[code])} of accounts)"
+        return f"{self._is(code)} ({percent(self.shares[code])} of {self.rows})"
 
     def among(self, others: np.ndarray) -> str | None:
         codes, counts = np.unique(self.codes[others], return_counts=True)
@@ -123,8 +123,10 @@ class Category:
 Evidence = Quantity | Category
 
 
-def evidence_of(column: Column, values: pd.Series, ids: np.ndarray) -> Evidence:
-    return (Quantity if column.kind in ("number", "date") else Category)(column, values, ids)
+def evidence_of(column: Column, values: pd.Series, ids: np.ndarray, rows: str) -> Evidence:
+    if column.kind in ("number", "date"):
+        return Quantity(column, values, ids)
+    return Category(column, values, ids, rows)
 
 
 def _counterparties(others: np.ndarray) -> str:

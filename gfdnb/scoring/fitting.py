@@ -17,6 +17,7 @@ from gfdnb.models.registry import SUPERVISED, detector, name_of
 
 FOLDS = 5
 MIN_LABELS = FOLDS  # of each class, so that every fold has both
+DEFAULT_SHARE = 0.01  # of the rows reach a label-free threshold, unless a budget is given
 
 
 def choose_detector(name: str | None, labels: np.ndarray) -> tuple[str, list[str]]:
@@ -49,21 +50,32 @@ def fit_detector(name: str, graph: Graph, seed: int, device: str) -> tuple[Any, 
         model.set_params(batch_size=2048, max_neighbors=10, max_steps=300)
     if name == "stacked":  # it scores each labelled account out of fold by itself
         model.set_params(use_validation=True)
-    return model, model.fit_assess(graph, _split(graph.labels, seed) if model.supervised else None)
+    return model, model.fit_assess(graph, deal(graph.labels, seed) if model.supervised else None)
+
+
+def has_enough(labels: np.ndarray) -> bool:
+    return bool(min(np.sum(labels == FRAUD), np.sum(labels == NORMAL)) >= MIN_LABELS)
 
 
 def judge(
     model: Any, graph: Graph, scores: np.ndarray, n_alerts: int, with_rival: bool
-) -> pd.DataFrame | None:
-    """Metrics on the labelled accounts, beside a model that sees no neighbours, and chance."""
+) -> pd.DataFrame:
+    """Metrics on the labelled accounts, beside a model that sees no neighbours."""
     known = np.flatnonzero(graph.labels != UNKNOWN)
-    labels = graph.labels[known]
-    if np.bincount(labels, minlength=2).min() < MIN_LABELS:
-        return None
     rankings = {name_of(model): scores[known]}
-    if with_rival:
-        rankings["features only"] = _features_only(model, graph, known)
-    rankings["chance"] = np.zeros(len(known))
+    if with_rival and model.supervised:
+        labelled = graph.subgraph(known)
+        found = rival_of(model).fit_assess(labelled, deal(labelled.labels, model.seed))
+        rankings["features only"] = found.scores
+    elif with_rival:
+        forest = detector("isolation-forest", seed=model.seed)
+        rankings["features only"] = forest.fit_assess(graph).scores[known]
+    return compare(graph.labels[known], rankings, n_alerts)
+
+
+def compare(labels: np.ndarray, rankings: dict[str, np.ndarray], n_alerts: int) -> pd.DataFrame:
+    """A row of metrics for each ranking, and one for chance."""
+    rankings = rankings | {"chance": np.zeros(len(labels))}
     rows = {name: metrics.evaluate(labels, scores, n_alerts) for name, scores in rankings.items()}
     order = ["precision_at_budget", "recall_at_budget", "average_precision", "auroc"]
     return pd.DataFrame(rows).T[order].rename_axis("ranking")
@@ -77,18 +89,13 @@ def labelled_budget(labels: np.ndarray, budget: int | None) -> int:
     return min(n_known, max(1, round(budget * n_known / n_open) if n_open > budget else budget))
 
 
-def _features_only(model: Any, graph: Graph, known: np.ndarray) -> np.ndarray:
-    """Scores of the `known` nodes by a rival that uses labels if `model` does."""
-    if not model.supervised:
-        return detector("isolation-forest", seed=model.seed).fit_assess(graph).scores[known]
-    labelled = graph.subgraph(known)
-    rival = detector(
-        "stacked", use_graph=False, use_validation=True, seed=model.seed, device=model.device
-    )
-    return rival.fit_assess(labelled, _split(labelled.labels, model.seed)).scores
+def rival_of(model: Any) -> Any:
+    """A supervised model with the same features, which sees no neighbours."""
+    settings = {"seed": model.seed, "device": model.device}
+    return detector("stacked", use_graph=False, use_validation=True, **settings)
 
 
-def _split(labels: np.ndarray, seed: int, val: int = 0, test: int | None = None) -> Split:
+def deal(labels: np.ndarray, seed: int, val: int = 0, test: int | None = None) -> Split:
     """One fold of the labelled nodes to validate on, at most one to hold out, the rest to train."""
     known = np.flatnonzero(labels != UNKNOWN)
     dealer = StratifiedKFold(FOLDS, shuffle=True, random_state=seed % 2**32)
@@ -99,11 +106,11 @@ def _split(labels: np.ndarray, seed: int, val: int = 0, test: int | None = None)
 
 def _cross_fit(model: Any, graph: Graph) -> Assessment:
     """Score each labelled account with a model that was fitted without its fold."""
-    found = [model.fit_assess(graph, _split(graph.labels, model.seed))]
+    found = [model.fit_assess(graph, deal(graph.labels, model.seed))]
     scores, scorer = found[0].scores.copy(), np.zeros(graph.n_nodes, dtype=int)
     sorted_scores = np.sort(scores)
     for fold in range(FOLDS):
-        split = _split(graph.labels, model.seed, val=(fold + 1) % FOLDS, test=fold)
+        split = deal(graph.labels, model.seed, val=(fold + 1) % FOLDS, test=fold)
         found.append(clone(model).fit_assess(graph, split))
         theirs, scorer[split.test] = found[-1].scores, 1 + fold
         # Each network has its own scale, so an account keeps its rank and takes the main one's.

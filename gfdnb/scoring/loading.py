@@ -11,9 +11,11 @@ def load_model(path: str | Path, device: str = "auto") -> Any:
     detector, tables = read_model(path, device)
     if tables is None:
         return detector
-    from gfdnb.scoring.pipeline import Pipeline  # only here, so a graph's model needs only the core
+    # Only here, so that a graph's model needs only the core.
+    from gfdnb.scoring.payments.model import PaymentModel
+    from gfdnb.scoring.pipeline import Pipeline
 
     try:
-        return Pipeline.from_json(detector, tables)
+        return Pipeline.from_json(detector, tables) if detector else PaymentModel.from_json(tables)
     except (LookupError, TypeError, ValueError) as error:
         raise ValueError(f"{path} has a damaged schema ({error!r}). Fit it again.") from None

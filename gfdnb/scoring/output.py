@@ -42,9 +42,14 @@ def write_alerts(alerts: pd.DataFrame, path: Path) -> None:
     elif suffix == ".xlsx":
         _write_sheet(alerts, path)
     else:
-        safe = alerts.apply(lambda c: c if pd.api.types.is_numeric_dtype(c) else c.map(inert))
+        safe = alerts.apply(lambda c: c if pd.api.types.is_numeric_dtype(c) else _inert(c))
         options = {"sep": "\t" if suffix == ".tsv" else ",", "lineterminator": "\n"}
         safe.rename(columns=inert).to_csv(path, index=False, **options)
+
+
+def _inert(cells: pd.Series) -> pd.Series:
+    suspects = cells.astype(str).str.match(r"\W")  # quick, and few cells are left to look at
+    return cells.mask(suspects, cells[suspects].map(inert)) if suspects.any() else cells
 
 
 def _write_sheet(alerts: pd.DataFrame, path: Path) -> None:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gfdnb._utils.hashes import hashed
 from gfdnb.graph import UNKNOWN
-from gfdnb.models.matching import hashed
 from gfdnb.models.saving import save_model
 from gfdnb.tables.network import Network
 from gfdnb.tables.schema import Schema

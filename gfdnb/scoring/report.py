@@ -3,18 +3,18 @@
 import textwrap
 from dataclasses import dataclass
 from html import escape
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
 
-from gfdnb._utils.messages import counted, listed, printable
+from gfdnb._utils.messages import counted, printable
 from gfdnb.graph import FRAUD, NORMAL, UNKNOWN
 from gfdnb.metrics import NAMES
-from gfdnb.scoring.fitting import MIN_LABELS
 from gfdnb.tables.features import Features
+from gfdnb.tables.labels import Labels
 from gfdnb.tables.leaks import NEAR_COPY, copies_label, frauds_given_away
-from gfdnb.tables.network import Network
 
 N_COLUMNS = 8
 N_ALERTS = {"text": 5, "page": 30}
@@ -43,6 +43,14 @@ class Report:
     sections: dict[str, list[Block]]
     leads: pd.DataFrame  # the first accounts to look at
     leads_title: str
+
+    @classmethod
+    def of(cls, sections: dict, alerts: pd.DataFrame, is_open: np.ndarray, rows: str) -> Report:
+        leads, title = alerts.drop(columns="alert"), "The highest scores"
+        if is_open.any() and not is_open.all():
+            leads, title = leads[is_open], f"The highest scores among {rows} without a label"
+        sections["Notes"] = list(dict.fromkeys(sections["Notes"]))
+        return cls({name: part for name, part in sections.items() if part}, leads.head(100), title)
 
     def __str__(self) -> str:
         lines = []
@@ -75,23 +83,24 @@ class Report:
         return "\n".join([*parts, "</div>"])
 
 
-def reliance(weights: pd.Series, network: Network, features: Features) -> pd.DataFrame:
-    """Each column's share of `weights` by (source, column), and the frauds it alone gives away."""
+def named(weights: pd.Series) -> pd.Series:
+    """Weights by (source, column), under the names that a reader knows."""
     names = [
         f"({STRUCTURE[name]}{source.removeprefix('structure')})"
         if source.startswith("structure")
         else name
         for source, name in weights.index
     ]
-    shares = weights.groupby(np.array(names, dtype=object)).sum() / (weights.sum() or 1)
+    return weights.set_axis(names)
+
+
+def reliance(weights: pd.Series, labels: np.ndarray, features: Features, rows: Any) -> pd.DataFrame:
+    """Each column's share of `weights`, and the frauds among `rows` that it alone gives away."""
+    shares = weights.groupby(level=0).sum() / (weights.sum() or 1)
     table = shares.sort_values(ascending=False, kind="stable").to_frame("share")
-    labels = network.labels.classes[network.is_listed]
+    labels = labels[rows]
     if (labels == FRAUD).any() and (labels == NORMAL).any():
-        own = {
-            c.name: features.values[c.name][network.is_listed]
-            for c in features.columns
-            if not c.derived
-        }
+        own = {c.name: features.values[c.name][rows] for c in features.columns if not c.derived}
         table = table.reindex(table.index.union(list(own), sort=False), fill_value=0)
         table["frauds_given_away"] = [
             frauds_given_away(own[n], labels) if n in own else 0 for n in table.index
@@ -102,47 +111,34 @@ def reliance(weights: pd.Series, network: Network, features: Features) -> pd.Dat
     return table.rename_axis("column")
 
 
-def describe_data(network: Network) -> list[Block]:
-    labels = network.labels.classes
-    counts = dict(network.counts)
-    if network.labels.typed is not None:
-        for label, name in ((FRAUD, "known frauds"), (NORMAL, "known normal accounts")):
-            counts[name] = int(np.sum(labels == label))
-        counts["accounts without a label"] = int(np.sum(labels == UNKNOWN))
+def describe_data(counts: dict[str, int], labels: Labels, rows: str) -> list[Block]:
+    if labels.typed is not None:
+        names = {FRAUD: "known frauds", NORMAL: f"known normal {rows}"}
+        names[UNKNOWN] = f"{rows} without a label"
+        counts = counts | {name: int(np.sum(labels.classes == y)) for y, name in names.items()}
     return [pd.DataFrame({"": list(counts), "count": [f"{n:,}" for n in counts.values()]})]
 
 
-def describe_columns(network: Network, features: Features) -> list[Block]:
-    columns = features.columns
-    own = [f"{column.name} ({column.kind})" for column in columns if not column.derived]
-    lines: list[Block] = [f"From the accounts: {', '.join(own)}."] * bool(own)
-    lines.append(f"From the payments: {', '.join(c.name for c in columns if c.derived)}.")
-    lines += [f"Left out: {name!r} ({why})." for name, why in features.left_out.items()]
-    if network.unused:
-        lines.append(
-            f"Unused columns of the payments: {listed(network.unused, 100)}. "
-            "Only --source, --target, --amount, --time and --relation are read."
-        )
-    return lines
+def describe_columns(features: Features, table: str, derived_from: str) -> list[Block]:
+    own = [f"{column.name} ({column.kind})" for column in features.columns if not column.derived]
+    derived = [column.name for column in features.columns if column.derived]
+    lines: list[Block] = [f"From the {table}: {', '.join(own)}."] * bool(own)
+    lines += [f"From the {derived_from}: {', '.join(derived)}."] * bool(derived)
+    return lines + [f"Left out: {name!r} ({why})." for name, why in features.left_out.items()]
 
 
-def describe_quality(
-    quality: pd.DataFrame | None, labels: np.ndarray, n_alerts: int, held_out: bool
-) -> list[Block]:
-    if quality is None:
-        return [
-            f"This ranking is unvalidated: checking it takes {MIN_LABELS} labels of each class, "
-            f"and these tables have {counted(np.sum(labels == FRAUD), 'known fraud')} and "
-            f"{counted(np.sum(labels == NORMAL), 'normal account')}. A high score is a lead, not a "
-            "finding."
-        ]
+def flagged(model: Any, is_alert: np.ndarray, is_open: np.ndarray, noun: str) -> str:
+    rule = "The budget" if model.budget else f"Its threshold of {model.threshold:.3g}"
+    return (
+        f"{rule} flags {counted(is_alert.sum(), noun)}{' without a label' * (not is_open.all())}."
+    )
+
+
+def describe_quality(quality: pd.DataFrame, n_alerts: int, noun: str) -> list[Block]:
     hits = round(quality["precision_at_budget"].iloc[0] * n_alerts)
     low, high = binomtest(hits, n_alerts).proportion_ci(method="wilson")
     lines: list[Block] = [
-        "Held out: no labelled account was scored with the help of its own label."
-        if held_out
-        else "Not held out: the saved model may have learnt from some of these labels.",
-        f"The alert budget is the top {counted(n_alerts, 'labelled account')}. With that many, the "
+        f"The alert budget is the top {counted(n_alerts, f'labelled {noun}')}. With that many, the "
         f"true precision may lie anywhere from {low:.2f} to {high:.2f} (a 95% interval).",
         quality.rename(columns=NAMES).map("{:.3f}".format).reset_index(),
     ]
@@ -150,11 +146,12 @@ def describe_quality(
     if precision.iloc[0] <= precision["chance"]:
         lines.append("On these labels the ranking is no better than chance.")
     elif precision.iloc[0] <= precision.get("features only", 0):
-        lines.append("On these labels the graph adds nothing to each account's own features.")
+        lines.append(f"On these labels the graph adds nothing to each {noun}'s own features.")
     return lines
 
 
-def describe_reliance(table: pd.DataFrame, n_frauds: int) -> list[Block]:
+def describe_reliance(table: pd.DataFrame, labels: np.ndarray) -> list[Block]:
+    n_frauds = int(np.sum(labels == FRAUD))
     shown = table["share"].head(N_COLUMNS).map("{:.0%}".format).reset_index()
     lines: list[Block] = [shown]
     for name, row in table.iterrows() if "near_copy" in table else ():

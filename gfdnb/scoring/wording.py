@@ -1,5 +1,6 @@
 """Put a model's contributions into plain words: the columns, their values, the counterparties."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -32,6 +33,14 @@ def by_column(contributions: pd.DataFrame, features: Features) -> pd.DataFrame:
     return contributions.T.set_axis(index).groupby(level=["source", "column"]).sum().T
 
 
+def strongest(contributions: pd.DataFrame) -> Iterator[tuple[int, list[tuple[str, str]]]]:
+    """Each row's index, and the columns that are worth a clause, the largest first."""
+    topics, sizes = list(contributions.columns), contributions.to_numpy()
+    orders = np.argsort(-sizes, axis=1, kind="stable")[:, :MAX_DRIVERS]
+    for index, row, order in zip(contributions.index, sizes, orders, strict=True):
+        yield index, [topics[at] for at in order if row[at] > max(0, MINOR * row[order[0]])]
+
+
 class Narrator:
     """Writes the reasons for one network. Every figure in them is read from the user's tables."""
 
@@ -40,25 +49,21 @@ class Narrator:
     ) -> None:
         self.network, self.features, self.graph, self.order = network, features, graph, order
         self.dealings, self.is_listed = network.payments.dealings, network.is_listed
-        self.rank = np.argsort(order) + 1  # `order` lists the nodes from the highest score down
+        # `order` lists the ranked nodes from the highest score down. Any others come after them.
+        self.rank = np.full(graph.n_nodes, len(order) + 1)
+        self.rank[order] = np.arange(1, len(order) + 1)
         self.ids, self.degree = network.ids.to_numpy(object), graph.degree
         self.columns: dict[str, Evidence] = {
-            column.name: evidence_of(column, features.values[column.name], self.ids)
+            column.name: evidence_of(column, features.values[column.name], self.ids, "accounts")
             for column in features.columns
         }
 
     def reasons(self, contributions: pd.DataFrame) -> list[str]:
         """A reason for each row of `by_column`'s table, whose index holds the nodes."""
-        topics, sizes = list(contributions.columns), contributions.to_numpy()
-        strongest = np.argsort(-sizes, axis=1, kind="stable")[:, :MAX_DRIVERS]
-        reasons = []
-        for node, row, order in zip(contributions.index, sizes, strongest, strict=True):
-            drivers = [topics[at] for at in order if row[at] > max(0, MINOR * row[order[0]])]
-            reasons.append(self._reason(node, drivers))
-        return reasons
+        return [self._reason(node, drivers) for node, drivers in strongest(contributions)]
 
     def _reason(self, node: int, drivers: list[tuple[str, str]]) -> str:
-        others, is_low = self.graph.neighbors(node), self.rank[node] > (len(self.rank) + 1) / 2
+        others, is_low = self.graph.neighbors(node), self.rank[node] > (len(self.order) + 1) / 2
         clauses: dict[str, str] = {}  # one for each column
         names_others = False
         # The counterparties' columns tend to repeat each other, so all but the first wait.
@@ -152,7 +157,7 @@ class Narrator:
         return f"is close to other high scores: {', '.join(words)}" if words else None
 
     def _suspects_among(self, nodes: np.ndarray) -> list[int]:
-        high = nodes[self.rank[nodes] <= HIGH * len(self.rank)]
+        high = nodes[self.rank[nodes] <= HIGH * len(self.order)]
         return high[np.argsort(self.rank[high])[:N_NAMED]].tolist()
 
     def _most(self, others: np.ndarray, amounts: np.ndarray, count: int = N_NAMED) -> str:

@@ -1,7 +1,8 @@
 """Decide what each column of the accounts is, and turn it into features."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -50,6 +51,14 @@ class Column:
         # A value that only one account has says nothing general, and a model should not hold it.
         shares = (counts[counts > 1].head(MAX_REMEMBERED) / len(values)).to_dict()
         return cls(name, kind, derived, 0.0, flag, shares)
+
+    def to_json(self) -> dict[str, Any]:
+        """With the shares as pairs, because JSON does not promise to keep an order."""
+        return vars(self) | {"shares": [list(pair) for pair in self.shares.items()]}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Column:
+        return replace(cls(**saved), shares=dict(saved["shares"]))
 
     @property
     def features(self) -> list[str]:
@@ -116,7 +125,7 @@ def why_unusable(column: str, kind: str, values: pd.Series) -> str | None:
     if not n_distinct:
         return "empty"
     if n_distinct == 1 and len(filled) == len(values):
-        return "the same for every account"
+        return "the same in every row"
     if kind == "category":
         levels = filled.cat.categories
         is_prose = np.mean([level.count(" ") for level in levels[:1000]]) >= 4

@@ -55,7 +55,7 @@ def read_ids(table: Table, column: str, names: tuple[str, ...] = ALSO_NAMES) -> 
     return Ids(text, keys, places)
 
 
-def read_distinct_ids(table: Table, column: str) -> Ids:
+def read_distinct_ids(table: Table, column: str, noun: str = "account") -> Ids:
     """The ids of a table with one row a party, in the order of its rows."""
     ids = read_ids(table, column)
     spellings, keys = ids.by_row(ids.spellings), ids.by_row(ids.keys)
@@ -64,7 +64,7 @@ def read_distinct_ids(table: Table, column: str) -> Ids:
         raise table.fault(column, empty, "is no id", "Give each row an id, or delete the row.")
     if len(keys.unique()) < len(keys):
         repeated = keys.to_pandas().duplicated().to_numpy()
-        raise table.fault(column, repeated, "is a duplicate id", "Keep one row for each account.")
+        raise table.fault(column, repeated, "is a duplicate id", f"Keep one row for each {noun}.")
     return Ids(spellings, keys, np.arange(len(keys)))
 
 

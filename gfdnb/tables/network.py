@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -65,7 +66,6 @@ def read_network(
     saved: Schema | None = None,
 ) -> Network:
     """Read the tables. With a `saved` schema, read them as that model's tables were read."""
-    _check_roles(roles, nodes is not None, bool(labels), saved is not None)
     spelling, id_and_label = choices.spelling, [str(roles.id), str(roles.label)]
     accounts = None if nodes is None else read_table(nodes, "accounts", id_and_label[:1], spelling)
     labelled = [read_table(t, "labels", id_and_label, spelling, only_required=True) for t in labels]
@@ -86,7 +86,7 @@ def read_network(
     limits.require_free(200 * len(ledger), f"Scoring {len(ledger):,} payments")
 
     schema = replace(saved or Schema(roles), roles=roles, spelling=spelling)
-    parties, ends, rows = _join(ledger, lists, accounts is not None, schema)
+    parties, ends, rows = join_parties(ledger, lists, accounts is not None, schema)
     payments, counts = _read_payments(ledger, ends, len(parties), schema)
     in_labelled = zip(labelled, rows[len(rows) - len(labelled) :], strict=True)
     merged = merge_labels(
@@ -108,29 +108,15 @@ def read_network(
     )
 
 
-def _check_roles(roles: Roles, has_accounts: bool, has_label_table: bool, is_saved: bool) -> None:
-    if not roles.source or not roles.target:
-        raise ValueError("Name the payer's and the payee's columns with --source and --target.")
-    if not roles.id and (has_accounts or has_label_table):
-        raise ValueError("Name the column of account ids with --id.")
-    if has_label_table and not roles.label:
-        raise ValueError("Name the column of --labels that holds the labels with --label.")
-    if roles.label and not (has_accounts or has_label_table or is_saved):
-        raise ValueError(
-            f"With the payments alone, give the table of accounts' labels that holds "
-            f"{roles.label!r} with --labels, and its column of ids with --id."
-        )
-
-
-def _join(
+def join_parties(
     ledger: Table, lists: list[Table], has_accounts: bool, schema: Schema
 ) -> tuple[Parties, list[np.ndarray], list[np.ndarray]]:
     """The parties, the payments' two ends by number, and each party's row in each of `lists`."""
     names, id_name = list(ledger.columns)[:2], str(schema.roles.id)
     for name in names:
-        _drop_total(ledger, name, ledger)
+        drop_total(ledger, name, ledger)
     for table in lists:
-        _drop_total(table, table.find(id_name), ledger)
+        drop_total(table, table.find(id_name), ledger)
     own_ids = [read_distinct_ids(table, table.find(id_name)) for table in lists]
     real = tuple(n for n in ALSO_NAMES if has_accounts and among(own_ids[0].keys, (n,)).any())
     ends = [read_ids(ledger, name, real) for name in names]
@@ -159,7 +145,7 @@ def _join(
     return parties, [parties.numbers(end) for end in ends], rows
 
 
-def _drop_total(table: Table, column: str, ledger: Table) -> None:
+def drop_total(table: Table, column: str, ledger: Table) -> None:
     """A last row of totals is no account, unless one of that name pays or is paid elsewhere."""
     if not is_total(last := table.columns[column][-1].as_py()):
         return
@@ -179,16 +165,8 @@ def _read_payments(
     source, target = (end[complete] for end in ends)
     if (source == target).all():
         raise ValueError(f"{ledger.name} has no payment between two different accounts.")
-    amount = time = kind = None
-    if schema.roles.amount:
-        name = ledger.find(schema.roles.amount)
-        amount = read_numbers(ledger, name).checked(ledger, name, "a number", ADVICE)
-        amount = _noting_gaps(amount[complete], ledger, name)
-    if schema.roles.time:
-        name = ledger.find(schema.roles.time)
-        time, is_date = read_times(ledger, name, schema.clock)
-        time = _noting_gaps(time[complete], ledger, name)
-        schema.clock = schema.clock or Clock.learn(time, is_date)
+    amount, time = read_values(ledger, complete, schema)
+    kind = None
     if schema.roles.relation:
         kind = _read_kinds(ledger, ledger.find(schema.roles.relation), complete, schema)
     payments = Payments(n_parties, source, target, amount, time, kind)
@@ -200,6 +178,21 @@ def _read_payments(
         "self-payments": n_self,
         "rows skipped for want of a payer or payee": int((~complete).sum()),
     }
+
+
+def read_values(ledger: Table, rows: Any, schema: Schema) -> tuple[Any, Any]:
+    """The amounts and the times of these `rows`; None for a column that was not named."""
+    amount = time = None
+    if schema.roles.amount:
+        name = ledger.find(schema.roles.amount)
+        amount = read_numbers(ledger, name).checked(ledger, name, "a number", ADVICE)
+        amount = _noting_gaps(amount[rows], ledger, name)
+    if schema.roles.time:
+        name = ledger.find(schema.roles.time)
+        time, is_date = read_times(ledger, name, schema.clock)
+        time = _noting_gaps(time[rows], ledger, name)
+        schema.clock = schema.clock or Clock.learn(time, is_date)
+    return amount, time
 
 
 def _read_kinds(ledger: Table, name: str, rows: np.ndarray, schema: Schema) -> pd.Categorical:

@@ -44,6 +44,10 @@ class Payments:
     def is_active(self) -> np.ndarray:
         return self._total(self.source) + self._total(self.target) > 0
 
+    def select(self, rows: np.ndarray) -> Payments:
+        parts = self.source, self.target, self.amount, self.time, self.kind
+        return Payments(self.n_accounts, *(x if x is None else x[rows] for x in parts))  # type: ignore[arg-type]
+
     def features(self, clock: Clock | None, signed: bool = True) -> dict[str, np.ndarray]:
         """Named values for each account; NaN where one is undefined, as a mean of nothing is."""
         features = {

@@ -1,6 +1,7 @@
 """Which column plays which part, and what was learnt about each. A saved model keeps this."""
 
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from gfdnb.tables.columns import Column
@@ -21,10 +22,17 @@ class Roles:
     label: str | None = None
     relation: str | None = None
     ids: str | None = None  # whether `source` and `target` have "shared" or "separate" ids
+    rank: str | None = None  # what the alerts list
+    payment_id: str | None = None
+    links: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.ids not in (None, "shared", "separate"):
             raise ValueError(f"--ids is shared or separate, not {self.ids!r}.")
+        if self.rank not in (None, "accounts", "sources", "targets", "payments"):
+            raise ValueError(
+                f"--rank is accounts, sources, targets or payments, not {self.rank!r}."
+            )
 
     @property
     def of_payments(self) -> list[str]:
@@ -53,17 +61,15 @@ class Schema:
     signed: bool = True  # models of format 1 learnt from the sizes of amounts
 
     def to_json(self) -> dict[str, Any]:
-        saved = asdict(self)
-        for column in saved["columns"]:  # as pairs, because JSON does not promise to keep an order
-            column["shares"] = [list(pair) for pair in column["shares"].items()]
-        return saved
+        return asdict(self) | {"columns": [column.to_json() for column in self.columns]}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Schema:
+        roles = Roles(**saved["roles"])
         return cls(
-            Roles(**saved["roles"]),
+            replace(roles, links=tuple(roles.links)),
             Spelling(**saved["spelling"]),
-            [Column(**column | {"shares": dict(column["shares"])}) for column in saved["columns"]],
+            list(map(Column.from_json, saved["columns"])),
             Clock(**saved["clock"]) if saved["clock"] else None,
             saved["meanings"],
             saved["relations"],

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import gfdnb
 from gfdnb import Graph
 from gfdnb.data.simulator import simulate, simulate_tables
+from gfdnb.data.simulator.cards import simulate_cards
 from gfdnb.heterophily import true_node_heterophily
 from gfdnb.metrics import auroc
 
@@ -159,3 +160,13 @@ def test_direction_amounts_times_and_age_each_hint_at_fraud():
     hints["opened"] = accounts.opened.rank().to_numpy()
     for name, hint in hints.items():
         assert 0.58 < auroc(accounts.is_fraud, hint) < 0.85, name
+
+
+def test_card_thieves_spend_less_as_they_drift_and_terminals_frauds_look_ordinary():
+    cards = simulate_cards(2000)
+    assert cards.equals(simulate_cards(2000)) and cards.time.is_monotonic_increasing
+    usual = cards[cards.kind == "normal"].groupby("customer_id").amount.median()
+    size = cards.amount / cards.customer_id.map(usual)
+    thefts = size[cards.kind == "card"].groupby(cards.time.dt.month).median()
+    assert thefts[1] > 4 and thefts[4] < 2.5
+    assert size[cards.kind == "terminal"].median() == pytest.approx(1, abs=0.05)

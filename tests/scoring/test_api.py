@@ -79,7 +79,9 @@ def test_one_ranked_row_an_account(scored, week):
     assert all(re.search(r"\b00\d{3}\b", reason) for reason in alerts["reason"][:30])
 
 
-def test_the_report_holds_what_was_measured_and_left_out(scored):
+def test_the_report_holds_what_was_measured_and_left_out(scored, week):
+    assert "Backtest" in str(scored.report) and "Held out" not in str(scored.report)
+    scored = score_tables(*week[:2], **NAMES, label="is_fraud", budget=40)  # without times
     known = scored.alerts.dropna(subset="is_fraud")
     precision, _ = at_budget(known["is_fraud"].astype(int), known["score"], 40)
     assert list(scored.quality.index) == ["stacked", "features only", "chance"]

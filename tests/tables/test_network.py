@@ -231,7 +231,7 @@ def test_payments_alone_with_labels_of_their_own():
     assert network.graph.labels[:4].tolist() == [0, -1, 1, -1]
     assert "1 account of" in network.notes[0]
     with pytest.raises(ValueError, match="--labels"):
-        read_network(None, CHAIN, None, LABELLED)
+        gfdnb.score_tables(CHAIN, id="id", source="payer", target="payee", label="y")
 
 
 def labels_of(n_fraud, n_normal):

@@ -1,0 +1,1 @@
+"""Rank payments as they happen. Start at `signals`, then `model`."""

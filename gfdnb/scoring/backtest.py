@@ -32,15 +32,15 @@ class Trial:
     def judge(
         self, timing: Timing, n_alerts: int | None, budget: int | None
     ) -> tuple[pd.DataFrame | None, pd.DataFrame | None, list[report.Block]]:
-        """The metrics at `n_alerts`, each period's precision at `budget`, and the report's words."""
-        delay = f"Labels are taken to arrive after {timing.length(timing.delay)} (--delay)."
+        """The metrics at `n_alerts`, each period's precision at `budget`, and both in words."""
+        delay = f"a --delay of {timing.length(timing.delay)}"
         if not has_enough(self.labels):
             lack = (
                 f"This ranking is unvalidated, and nothing is promised: the data is too short or "
                 f"has too few labels for a backtest, which takes {MIN_LABELS} of each class to "
-                "learn from and as many later. A high score is a lead, not a finding."
+                f"learn from, and as many after {delay}. A high score is a lead, not a finding."
             )
-            return None, None, [delay, lack]
+            return None, None, [lack]
         n_frauds = int(np.sum(self.labels == FRAUD))
         n_alerts = min(n_alerts or n_frauds, len(self.labels))
         quality, periods = (
@@ -51,7 +51,7 @@ class Trial:
         lines: list[report.Block] = [
             f"Backtest: fitted on the past, and tested on {counted(len(self.labels), self.noun)} "
             f"({counted(n_frauds, 'fraud')}) from {timing.moment(self.time.min())} to "
-            f"{timing.moment(self.time.max())}. {delay}",
+            f"{timing.moment(self.time.max())}, with {delay}.",
             *report.describe_quality(quality, n_alerts, self.noun),
             f"Precision in each period, among {depth}:",
             periods.map(lambda x: f"{x:,}" if isinstance(x, int) else f"{x:.2f}", "ignore")

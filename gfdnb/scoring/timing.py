@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import timedelta
 
 import numpy as np
 import pandas as pd
@@ -14,8 +15,8 @@ from gfdnb.tables.times import read_times
 
 TICKS = 86_400_000  # times are compared in whole ticks, this many to a unit
 USUAL_DELAY = 7  # units, or a tenth of the period if that is less
-IN_DAYS = {"s(ec(ond)?s?)?": 1 / 86_400, "min(ute)?s?": 1 / 1440, "h((ou)?rs?)?": 1 / 24}
-IN_DAYS |= {"d(ays?)?": 1, "w(eeks?)?": 7}
+SECONDS = {"s(ec(ond)?s?)?": 1, "min(ute)?s?": 60, "h((ou)?rs?)?": 3600, "d(ays?)?": 86_400}
+SECONDS |= {"w(eeks?)?": 7 * 86_400}
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,9 @@ def read_timing(
         return at
 
     start, taught = moment("--test-from", test_from), moment("--train-from", train_from)
+    if start is not None and taught is not None and taught >= start:
+        raise ValueError("--train-from must come before --test-from.")
+    delay = f"{delay.total_seconds():f}s" if isinstance(delay, timedelta) else delay
     wait = None if delay is None else _read_length(str(delay), is_date)
     if saved and wait not in (None, saved.delay):
         raise ValueError(
@@ -91,10 +95,10 @@ def read_timing(
 
 
 def _read_length(text: str, is_date: bool) -> float:
-    match = re.fullmatch(r"(\d+\.?\d*) ?([a-z]*)(?:,? 0?0:00:00)?", text.strip().lower())
-    for unit, size in (IN_DAYS if is_date else {"(steps?)?": 1}).items():
+    match = re.fullmatch(r"(\d+\.?\d*) ?([a-z]*)", text.strip().lower())
+    for unit, size in (SECONDS if is_date else {"(steps?)?": 1}).items():
         if match and (re.fullmatch(unit, match[2]) or not float(match[1])):
-            return float(match[1]) * size
+            return float(match[1]) * size / (86_400 if is_date else 1)
     wanted = "a length with its unit, such as 7d or 12h" if is_date else "a number of steps"
     raise ValueError(f"With this --time column, --delay is {wanted}, not {text!r}.")
 

@@ -265,3 +265,16 @@ def test_accounts_are_judged_on_the_later_period():
 
     short = gfdnb.score_tables(accounts, payments, time="time", delay="40d", **roles)
     assert short.quality is None and "too short" in " ".join(str(short).split())
+
+
+def test_a_burst_outranks_one_repeat_and_equal_scores_raise_no_alert(cards):
+    burst = pd.DataFrame({"time": START + pd.to_timedelta(range(12), "min"), "customer_id": 8888})
+    burst = burst.assign(payment_id=-1 - burst.index, terminal_id=9999)
+    result = rank(pd.concat([cards, burst]), label=None, amount=None, link=None)
+    top = result.alerts.iloc[0]
+    assert (
+        top.payment_id == "-12"
+        and "11 earlier payments to this terminal in the last hour" in top.reason
+    )
+    assert scores(result)[-2] == scores(result)[-1] < 0.01
+    assert rank(cards[:2], label=None, delay=None).alerts.alert.sum() == 0

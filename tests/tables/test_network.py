@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gfdnb import score_tables
 from gfdnb.tables import network as reading
 from gfdnb.tables.features import derive_features, derive_graph
 from gfdnb.tables.labels import Coding
@@ -231,7 +232,7 @@ def test_payments_alone_with_labels_of_their_own():
     assert network.graph.labels[:4].tolist() == [0, -1, 1, -1]
     assert "1 account of" in network.notes[0]
     with pytest.raises(ValueError, match="--labels"):
-        gfdnb.score_tables(CHAIN, id="id", source="payer", target="payee", label="y")
+        score_tables(CHAIN, id="id", source="payer", target="payee", label="y")
 
 
 def labels_of(n_fraud, n_normal):

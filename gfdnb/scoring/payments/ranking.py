@@ -59,7 +59,8 @@ def rank_payments(ledger: Ledger, model: PaymentModel, start: float | None, seed
     if is_new:
         rate = np.mean(rows.label[rows.label != UNKNOWN] == FRAUD) if has_trees else DEFAULT_SHARE
         recent = scores[listed.index[-1 - int(TESTED * len(listed)) :]]
-        model.threshold = float(np.quantile(recent, 1 - rate, method="higher"))
+        above_all_ties = np.nextafter(recent.min(), 1)
+        model.threshold = float(max(np.quantile(recent, 1 - rate, method="higher"), above_all_ties))
     trial = backtest.Trial(tested.time.to_numpy(), tested.label.to_numpy(), rankings, "payment")
 
     order = listed.index.to_numpy()[np.argsort(-scores[listed.index], kind="stable")]
@@ -82,7 +83,7 @@ def rank_payments(ledger: Ledger, model: PaymentModel, start: float | None, seed
     weights.index = [narrator.name(*topic) for topic in weights.index]
     reliance = report.reliance(weights, ledger.labels.classes, evidence.own, slice(None))
     quality, periods, verdict = trial.judge(timing, model.budget, model.budget)
-    if roles.label and not has_trees:
+    if is_new and roles.label and not has_trees:
         notes.append(
             f"Fewer than {MIN_LABELS} labels of each class had arrived, so the payments are ranked "
             'by how unusual they are. If every blank is normal, give --normal-value "".'

@@ -91,7 +91,7 @@ class History:
                 ]
             with np.errstate(divide="ignore", invalid="ignore"):  # a mean of nothing is NaN
                 for *name, values in (entry for part in found for entry in part):
-                    if name[:2] != ["amount", "surprise"] or view not in (
+                    if name[1] != "surprise" or view not in (
                         "received",
                         "paid",
                         "pair",
@@ -131,11 +131,14 @@ class History:
         t[self.size[past.wanted] == 0] = np.nan
         yield "amount", "deviation", EVER, np.where(n, t, np.nan)
         yield "amount", "surprise", EVER, 2.5 * np.log1p(np.fmax(t, 0) ** 2 / 4)
+        bursts = []
         for window, start in zip((HOUR, DAY), starts, strict=False):
-            # Poisson's deviance against the key's earlier pace, damped: payments come in bunches.
-            expected, count = (start - past.start + 1) * window / (age + DAY), now - start
+            # Poisson's deviance against the key's earlier pace. One repeat is no burst.
+            expected, count = (start - past.start + 1) * window / (age + DAY), now - start - 1
             deviance = count * np.log(count / expected) - count + expected
-            yield "pace", "surprise", window, np.log1p(np.where(count > expected, deviance, 0))
+            bursts.append(np.where(count > expected, deviance, 0))
+            yield "pace", "burst", window, bursts[-1]
+        yield "pace", "surprise", EVER, np.log1p(np.maximum(*bursts))  # damped: real pace is uneven
 
     def _frauds(self, past: Past) -> Iterator[tuple]:
         """The key's labels that have arrived."""

@@ -71,8 +71,8 @@ class Narrator:
         if topic == "amount" and (ratio := value("ratio")) > 0 and not 0.8 < ratio < 1.25:
             return f"{number(ratio)} times the usual amount {whose} ({number(value('mean'))})"
         if topic == "pace":
-            busiest = max((HOUR, DAY), key=lambda window: value("surprise", window))
-            window = busiest if value("surprise", busiest) > 0.5 else EVER
+            busiest = max((HOUR, DAY), key=lambda window: value("burst", window))
+            window = busiest if value("burst", busiest) else EVER
             return f"{counted(value('payments', window), 'earlier payment')} {whose} {span(window)}"
         if topic == "frauds" and value("count"):
             window = next(w for w in (WEEK, MONTH, EVER) if value("count", w))

@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import gfdnb
+from gfdnb.models.base import Classifier, Detector
 from gfdnb.models.registry import DETECTORS, SUPERVISED, name_of
 
 GRAPH = awkward_graph(n_nodes=120)
@@ -88,3 +89,22 @@ def test_relations_change_the_scores_only_of_those_that_know_them(name):
     if not is_same:
         with pytest.raises(ValueError, match="fitted on the relations '0', '1'"):
             model.decision_function(GRAPH)
+
+
+@pytest.mark.parametrize("parent", [Detector, Classifier])
+def test_a_model_that_looks_for_hidden_labels_finds_none(parent):
+    seen = []
+
+    class Spy(parent):
+        def _fit(self, graph):
+            seen.append(graph.labels)
+
+        def _score(self, graph):
+            seen.append(graph.labels)
+            return np.zeros(graph.n_nodes)
+
+    graph = gfdnb.simulate(200, fraud_rate=0.2)
+    split = gfdnb.split(graph)
+    Spy().fit(graph, split).decision_function(graph)
+    allowed = sorted([*split.train, *split.val]) if parent.supervised else []
+    assert [np.flatnonzero(labels >= 0).tolist() for labels in seen] == [allowed, []]

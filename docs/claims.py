@@ -22,10 +22,11 @@ means over seeds or splits 0-4 (0-1 for CoLA, ANEMONE, GRADATE and TAM), and AUR
 A figure is reproduced if it is within 0.03 of the published one, or 0.05 for a baseline. A claim
 about several graphs is reproduced only if it holds on each.
 
-Three values in a cell are for Facebook / Amazon / Reddit in the HUGE paper's rows, and for
-Amazon / Tolokers / Reddit in NAAST-GNN's. None of the latter is a graph of that paper (our Amazon
-has one of its three relations), and our copy of the paper has no tables. So those rows test its
-ideas with our rebuilt equations, and not its figures.
+Three values in a cell are for Facebook / Amazon / Reddit. The four in NAAST-GNN's rows are for Amazon /
+Tolokers / Reddit / YelpChi. That graph is rebuilt without
+the text features, and gets one split. The others are not graphs of that paper (our Amazon has one of
+its three relations), and our copy of the paper has no tables. So those rows test its ideas with our
+rebuilt equations, and not its figures.
 
 | Claim | Published | Measured | Verdict | Lesson |
 |---|---|---|---|---|
@@ -42,7 +43,8 @@ def listed(values: Iterable[float], form: str = ".3f") -> str:
 
 def verdict(holds: pd.Series) -> str:
     failed = ", ".join(map(str, holds.index[~holds]))
-    return f"**not reproduced** ({failed})" if failed else "reproduced"
+    also = ", but holds on yelpchi-reviews" if holds.get("yelpchi-reviews") else ""
+    return f"**not reproduced** ({failed}){also}" if failed else "reproduced"
 
 
 def figures(claim: str, paper: pd.Series, ours: pd.Series, within: float, lesson: str) -> Claim:
@@ -111,10 +113,11 @@ def naast() -> Iterator[Claim]:
     yield claim, "a plot", listed(around.overlap, ".2f"), verdict(around.overlap > 0.25), "09"
     league = table("14", "league").set_index(["graph", "model"])
     rivals = ["gcn", "graphsage", "gat", "bwgnn", "ghrn", "amnet", "pc-gnn", "pmp"]
+    rivals += ["care-gnn", "h2-fdetector", "gdn", "gaga", "consisgad", "sec-gfd", "lsgnn"]
     for metric, name in {"auroc": "AUROC", "macro_f1": "macro-F1"}.items():
         scores = league[metric].unstack().loc[around.index]
         lead = scores.naast - scores[rivals].max(axis=1)
-        claim = f"Table 2: it leads the best of eight graph networks in {name}"
+        claim = f"Table 2: it leads the best of {len(rivals)} graph networks in {name}"
         yield claim, "on most graphs", listed(lead, "+.3f"), verdict(lead > 0), "14"
     ablations = table("11", "ablations").set_index(["model", "graph"]).auroc
     for model in ("without NAA", "without ST", "with GAT", "high-pass only", "low-pass only"):
@@ -134,7 +137,7 @@ def naast() -> Iterator[Claim]:
     ratio = errors.predicted / errors["single guess"]
     claim = "Fig. 3: predicted neighbourhoods beat one guess for all (ratio of errors; split 0)"
     yield claim, "a drawing", listed(ratio, ".2f"), verdict(ratio < 1), "13"
-    claim = "Tables 1-4: the figures on YelpChi, full Amazon, T-Finance and T-Social"
+    claim = "Tables 1-4: the figures on YelpChi with its text, full Amazon, T-Finance and T-Social"
     yield claim, "lost from our copy", "–", UNTESTABLE, "14"
 
 

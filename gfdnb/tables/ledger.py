@@ -78,7 +78,7 @@ def read_ledger(
     located = [(source, index.get_indexer(everyone)) for source, index in sources]
     merged = merge_labels(located, roles.label, len(everyone), choices.coding, schema.meanings)
     schema.meanings = merged.meanings
-    rows["label"] = merged.classes[: len(rows)] if sources else _blank(schema)
+    rows["label"] = merged.classes[: len(rows)] if sources else blank_label(schema)
     verdicts = pd.Series(merged.classes, everyone)[merged.is_settled]
     typed = None if merged.typed is None else merged.typed[: len(rows)]
     own = Labels(rows.label.to_numpy(), typed, merged.meanings)
@@ -112,7 +112,8 @@ def _add_accounts(
             aliases.setdefault(key(name), [name] * table.has(name)).append(alias)
 
 
-def _blank(schema: Schema) -> np.int8:
+def blank_label(schema: Schema) -> np.int8:
+    """What a payment without a label counts as."""
     return np.int8((schema.meanings or {}).get(BLANK, UNKNOWN))
 
 

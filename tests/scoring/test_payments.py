@@ -159,6 +159,8 @@ def test_alerts_go_to_payments_without_a_label(cards):
     result = rank(cards.assign(is_fraud=cards.is_fraud.mask(cards.time >= START)), budget=15)
     alerts = result.alerts[result.alerts.alert == 1]
     assert len(alerts) == 15 and alerts.is_fraud.isna().all()
+    again = gfdnb.score_tables(cards.drop(columns="is_fraud"), model=result.model).alerts
+    assert again.alert.equals(result.alerts.alert)  # the model remembers the labels
 
 
 def test_a_copy_of_the_label_is_left_out_and_so_is_an_accounts_label(cards):

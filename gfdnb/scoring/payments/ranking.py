@@ -15,7 +15,7 @@ from gfdnb.scoring.result import MAX_EXPLAINED, Scored, alerts_table, choose_ale
 from gfdnb.scoring.timing import TICKS, Timing
 from gfdnb.tables.columns import Column
 from gfdnb.tables.features import Features, choose_features, saved_features
-from gfdnb.tables.ledger import Ledger
+from gfdnb.tables.ledger import Ledger, blank_label
 from gfdnb.tables.schema import Roles
 from gfdnb.tables.values import as_text
 
@@ -41,7 +41,7 @@ def rank_payments(ledger: Ledger, model: PaymentModel, start: float | None, seed
         model.stages = [Stage(), *(model.fit_stage(at, evidence, rows, seed) for at in starts)]
     scores = np.zeros(len(rows))
     for stage, chosen in model.by_stage(listed.time):
-        scores[chosen] = stage.score(evidence, np.sort(chosen))[np.argsort(np.argsort(chosen))]
+        scores[chosen] = stage.score(evidence, chosen)
 
     tested = listed[listed.label != UNKNOWN]
     if is_new and start is None and len(tested):  # younger labels may still turn to fraud
@@ -64,9 +64,9 @@ def rank_payments(ledger: Ledger, model: PaymentModel, start: float | None, seed
     trial = backtest.Trial(tested.time.to_numpy(), tested.label.to_numpy(), rankings, "payment")
 
     order = listed.index.to_numpy()[np.argsort(-scores[listed.index], kind="stable")]
-    # In a backtest no payment's label was known when it was scored.
-    is_open = ~ledger.rows.index.isin(ledger.verdicts.index)[order] | (start is not None)
-    is_open &= (rows.label.loc[order].to_numpy() != FRAUD) | (start is not None)
+    is_blank = rows.label.loc[order].isin([UNKNOWN, blank_label(model.schema)]).to_numpy()
+    is_open = is_blank & ~ledger.rows.index.isin(ledger.verdicts.index)[order]
+    is_open |= start is not None  # in a backtest, no payment had a label when it was scored
     is_alert, is_explained = choose_alerts(scores[order], is_open, model)
     names = list(ledger.typed.columns)
     narrator = Narrator(evidence, timing, *names[:2])

@@ -12,6 +12,7 @@ from gfdnb.scoring.payments.signals import DAY, EVER, HOUR, MONTH, WEEK, Signal
 from gfdnb.scoring.timing import Timing
 from gfdnb.scoring.wording import MAX_CLAUSES, strongest
 
+FEW = 5  # earlier payments, up to which a party counts as new
 TOPICS = {
     "amount": "usual amounts",
     "pace": "pace of payments",
@@ -71,13 +72,17 @@ class Narrator:
         if topic == "amount" and (ratio := value("ratio")) > 0 and not 0.8 < ratio < 1.25:
             return f"{number(ratio)} times the usual amount {whose} ({number(value('mean'))})"
         if topic == "pace":
-            busiest = max((HOUR, DAY), key=lambda window: value("burst", window))
-            window = busiest if value("burst", busiest) else EVER
-            return f"{counted(value('payments', window), 'earlier payment')} {whose} {span(window)}"
+            window = max((HOUR, DAY), key=lambda window: value("burst", window))
+            if value("burst", window):
+                count = counted(value("payments", window), "earlier payment")
+                return f"{count} {whose} {span(window)}"
+            if n_earlier <= FEW:
+                return f"only {counted(n_earlier, 'earlier payment')} {whose}"
         if topic == "frauds" and value("count"):
             window = next(w for w in (WEEK, MONTH, EVER) if value("count", w))
             late = " with labels" * (window < EVER)
-            return f"{counted(value('count', window), 'known fraud')} {whose} {span(window)}{late}"
+            frauds = counted(value("count", window), "known fraud")
+            return f"{frauds} among payments {whose} {span(window)}{late}"
         if topic == "partners" and value("new", WEEK):
             return (
                 f"{counted(value('new', WEEK), f'new {partner}')} in payments {whose} {span(WEEK)}"

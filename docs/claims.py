@@ -22,10 +22,10 @@ means over seeds or splits 0-4 (0-1 for CoLA, ANEMONE, GRADATE and TAM), and AUR
 A figure is reproduced if it is within 0.03 of the published one, or 0.05 for a baseline. A claim
 about several graphs is reproduced only if it holds on each.
 
-Three values in a cell are for Facebook / Amazon / Reddit. The four in NAAST-GNN's rows are for Amazon /
-Tolokers / Reddit / YelpChi. That graph is rebuilt without
-the text features, and gets one split. The others are not graphs of that paper (our Amazon has one of
-its three relations), and our copy of the paper has no tables. So those rows test its ideas with our
+Three values in a cell are for Facebook / Amazon / Reddit. The four in NAAST-GNN's rows are for
+Amazon / Tolokers / Reddit / YelpChi. That last graph is rebuilt without its text features, and gets
+one split (three for Table 3). The others are not graphs of that paper (our Amazon has one of its
+three relations), and our copy of the paper has no tables. So those rows test its ideas with our
 rebuilt equations, and not its figures.
 
 | Claim | Published | Measured | Verdict | Lesson |

@@ -43,15 +43,15 @@ def use_style() -> None:
 
 
 def panels(
-    n: int = 1, columns: int = 3, size: tuple[float, float] | None = None, **options: Any
+    n: int = 1, columns: int | None = None, size: tuple[float, float] | None = None, **options: Any
 ) -> np.ndarray:
-    """A flat array of `n` axes, `columns` to a row, each of `size` inches.
+    """A flat array of `n` axes, `columns` to a row (three, or two by two), each of `size` inches.
 
     `options`, such as ``sharey=True``, go to `matplotlib.pyplot.subplots`.
     """
     if n < 1:
         raise ValueError(f"A figure needs at least one panel, not {n}.")
-    columns = min(n, columns)
+    columns = min(n, columns or (2 if n == 4 else 3))
     rows = ceil(n / columns)
     width, height = size or (SIZE if n == 1 else (min(4.8, 11 / columns), 3.6))
     figsize = (width * columns, height * rows)

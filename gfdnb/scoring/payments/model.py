@@ -22,8 +22,9 @@ from gfdnb.tables.schema import Schema
 ROUNDS = 200
 TREES = {"objective": "binary:logistic", "eta": 0.05, "max_depth": 4, "subsample": 0.8}
 TREES |= {"colsample_bynode": 0.3, "min_child_weight": 1}
-MAX_FRAUDS, NORMALS_PER_FRAUD, MIN_NORMALS = 15_000, 4, 30_000  # rows that a fit learns from
-BINNED = 5000  # of those, the rows of each class from which the bins are cut
+MAX_FRAUDS = 15_000  # that a fit learns from
+NORMALS_BY_FRAUDS = (0, 300, 7500, MAX_FRAUDS), (3000, 30_000, 30_000, 60_000)
+BINNED = 5000  # the rows of each class from which the bins are cut
 PRIOR = -7  # the log-odds of fraud before any label; a payment's surprise is added to them
 CHUNK = 20_000
 
@@ -60,7 +61,7 @@ class Stage:
             return cls(start)
         random = np.random.default_rng(seed)
         odds, frauds = len(frauds) / len(normals), random.permutation(frauds)[:MAX_FRAUDS]
-        normals = random.permutation(normals)[: max(MIN_NORMALS, NORMALS_PER_FRAUD * len(frauds))]
+        normals = random.permutation(normals)[: round(np.interp(len(frauds), *NORMALS_BY_FRAUDS))]
         rows = np.r_[frauds, normals]
         # What never varies in the sample is left out, so that nothing later can change the trees.
         signals = [name for name, values in evidence.signals.items() if _varies(values[rows])]

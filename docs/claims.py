@@ -20,7 +20,7 @@ HEADER = """# What reproduces
 `python docs/claims.py` writes this page from the tables in `outputs/paper/`. Measured values are
 means over seeds or splits 0-4 (0-1 for CoLA, ANEMONE, GRADATE and TAM), and AUROC unless named.
 A figure is reproduced if it is within 0.03 of the published one, or 0.05 for a baseline. A claim
-about several graphs is reproduced only if it holds on each.
+about several graphs is reproduced only if it holds on each; the brackets name where it fails.
 
 Three values in a cell are for Facebook / Amazon / Reddit. The four in NAAST-GNN's rows are for
 Amazon / Tolokers / Reddit / YelpChi. That last graph is rebuilt without its text features, and gets
@@ -43,8 +43,7 @@ def listed(values: Iterable[float], form: str = ".3f") -> str:
 
 def verdict(holds: pd.Series) -> str:
     failed = ", ".join(map(str, holds.index[~holds]))
-    also = ", but holds on yelpchi-reviews" if holds.get("yelpchi-reviews") else ""
-    return f"**not reproduced** ({failed}){also}" if failed else "reproduced"
+    return f"**not reproduced** ({failed})" if failed else "reproduced"
 
 
 def figures(claim: str, paper: pd.Series, ours: pd.Series, within: float, lesson: str) -> Claim:
@@ -120,10 +119,12 @@ def naast() -> Iterator[Claim]:
         claim = f"Table 2: it leads the best of {len(rivals)} graph networks in {name}"
         yield claim, "on most graphs", listed(lead, "+.3f"), verdict(lead > 0), "14"
     ablations = table("11", "ablations").set_index(["model", "graph"]).auroc
+    verdicts = table("11", "verdicts").set_index(["model", "graph"]).AUROC
     for model in ("without NAA", "without ST", "with GAT", "high-pass only", "low-pass only"):
         change = (ablations[model] - ablations["full"])[around.index]
-        claim = f"Table 3: {model} is worse than the full model"
-        yield claim, "worse", listed(change, "+.3f"), verdict(change < 0), "11"
+        holds = verdicts[model][around.index].str.endswith("worse")
+        claim = f"Table 3: {model} is worse than the full model, beyond noise"
+        yield claim, "worse", listed(change, "+z.3f"), verdict(holds), "11"
     curves = table("12", "learning_curves", index_col=[0, 1, 2])
     curves = curves.xs(("naast", "AUROC"), level=[1, 2]).loc[around.index]
     gain = curves["40%"] - curves["1%"]

@@ -39,9 +39,9 @@ def read_model(path: str | Path, device: str = "auto") -> tuple[Any, dict[str, A
         tables = json.loads(
             header["tables"], object_hook=lambda x: arrays[x["array"]] if [*x] == ["array"] else x
         )
-        return model if model is None and tables else _restore_detector(
-            model, arrays, target
-        ), tables
+        if model is None and tables:  # a model of payments has no detector
+            return None, tables
+        return _restore_detector(model, arrays, target), tables
     except (SafetensorError, ValueError, LookupError, TypeError, RuntimeError) as error:
         raise ValueError(f"{path} cannot be read as a saved model: {first_line(error)}") from None
 

@@ -14,7 +14,7 @@ from gfdnb.models.registry import name_of
 from gfdnb.scoring import report
 from gfdnb.scoring.fitting import MIN_LABELS, compare, deal, has_enough, rival_of
 from gfdnb.scoring.timing import TICKS, Timing
-from gfdnb.tables.features import Features, derive_graph
+from gfdnb.tables.features import DERIVED, Features, derive_graph
 from gfdnb.tables.network import Network
 
 MAX_PERIODS = 31
@@ -109,7 +109,7 @@ def try_accounts(
         part = replace(network, payments=payments.select(rows))
         totals = part.payments.features(network.schema.clock)
         values = {
-            c.name: pd.Series(totals[c.name.removesuffix(" (from the payments)")])
+            c.name: pd.Series(totals[c.name.removesuffix(DERIVED)])
             for c in features.columns
             if c.derived
         }

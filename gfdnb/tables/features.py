@@ -17,6 +17,7 @@ from gfdnb.tables.payments import SIGNED_ONLY
 from gfdnb.tables.schema import Choices, Roles
 from gfdnb.tables.table import Table, key
 
+DERIVED = " (from the payments)"  # ends a derived name that one of the user's columns also has
 LABEL_NAME = re.compile(r"(is|known|confirmed)?(fraud|fraudulent|fraudster|label)(flag|label)?")
 
 
@@ -68,7 +69,7 @@ def derive_features(network: Network, choices: Choices) -> Features:
     is_signed = payments.amount is not None and bool((payments.amount < 0).any())
     for total, numbers in payments.features(schema.clock, schema.signed).items():
         name, values = (
-            total + " (from the payments)" * (total in features.values),
+            total + DERIVED * (total in features.values),
             pd.Series(numbers),
         )
         if name in remembered:

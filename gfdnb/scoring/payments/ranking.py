@@ -14,7 +14,7 @@ from gfdnb.scoring.payments.wording import Narrator
 from gfdnb.scoring.result import MAX_EXPLAINED, Scored, alerts_table, choose_alerts
 from gfdnb.scoring.timing import TICKS, Timing
 from gfdnb.tables.columns import Column
-from gfdnb.tables.features import Features, choose_features, saved_features
+from gfdnb.tables.features import DERIVED, Features, choose_features, saved_features
 from gfdnb.tables.ledger import Ledger, blank_label
 from gfdnb.tables.schema import Roles
 from gfdnb.tables.values import as_text
@@ -125,7 +125,7 @@ def _own_columns(ledger: Ledger, model: PaymentModel, start: float | None) -> Fe
         hours = model.timing.ticks(time) // (TICKS / 24)
         derived |= {"hour": hours % 24, "weekday (Monday is 1)": (hours // 24 + 3) % 7 + 1}
     for name, values in derived.items():
-        name += " (from the payments)" * (name in own.values)
+        name += DERIVED * (name in own.values)
         own.add(Column(name, "number", derived=True), pd.Series(values))
     return own
 

@@ -9,7 +9,7 @@ import matplotlib.pyplot as plt
 import gfdnb
 from benchmarks.isolation import Row, isolated, seconds
 from gfdnb import plots
-from gfdnb.data.toy import toy_graph
+from gfdnb.studies.toy import toy_graph
 
 
 def rows() -> Iterator[Row]:

@@ -18,9 +18,9 @@ from benchmarks.graphs import available
 from benchmarks.isolation import Row, isolated, seconds
 from gfdnb import Graph, ops
 from gfdnb._utils.libraries import NO_DGL
-from gfdnb.models.literal.comparison import huge_losses
 from gfdnb.models.supervised import Inputs
 from gfdnb.ops import layers
+from gfdnb.studies.literal.comparison import huge_losses
 
 TURNS, EPOCHS = 3, 20
 Timer = Callable[[], float]  # gives the seconds of one epoch
@@ -87,7 +87,7 @@ class LiteralNetwork(nn.Module):
         self.network = network
 
     def forward(self, data: Any) -> Tensor:
-        from gfdnb.models.literal.naast import logits
+        from gfdnb.studies.literal.naast import logits
 
         return logits(self.network, data.dgl, data.y_hat, data.xi)
 

@@ -17,13 +17,13 @@ from benchmarks.graphs import PAPERS_SIZES, usable
 from benchmarks.large import MODELS, few_steps
 from benchmarks.report import show
 from gfdnb._utils.devices import resolve_device
-from gfdnb._utils.profiling import measure
 from gfdnb.metrics import auroc
 from gfdnb.models.huge.batches import Batch
 from gfdnb.models.naast.layer import Guidance, GuidedInputs
 from gfdnb.models.registry import DETECTORS
 from gfdnb.models.saving import SAVABLE
 from gfdnb.models.supervised import Target, weighted_cross_entropy
+from gfdnb.studies.profiling import measure
 
 GRAPH = gfdnb.simulate(relations=True)
 SPLIT = gfdnb.split(GRAPH)

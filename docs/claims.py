@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from gfdnb.experiments import published
-from gfdnb.heterophily.properties import PUBLISHED
+from gfdnb.studies.properties import PUBLISHED
 
 DOCS = Path(__file__).parent
 RUN = DOCS.parent / "outputs" / "paper"

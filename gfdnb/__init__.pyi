@@ -3,6 +3,7 @@ from . import heterophily as heterophily
 from . import metrics as metrics
 from . import models as models
 from . import ops as ops
+from . import patterns as patterns
 from . import plots as plots
 from .data.loading import load as load
 from .data.simulator import simulate as simulate

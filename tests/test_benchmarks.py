@@ -12,7 +12,7 @@ import pytest
 import gfdnb
 from benchmarks import epochs, gpu_check
 from benchmarks.graphs import usable
-from gfdnb._utils.profiling import measure
+from gfdnb.studies.profiling import measure
 
 
 def test_the_literal_naast_trains_as_the_package_does():

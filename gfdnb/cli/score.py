@@ -80,9 +80,10 @@ def score(
     ] = None,
     detector: Annotated[
         str | None,
-        _option("NAME", "fused, stacked, huge or naast. Default: stacked with labels, else fused."),
+        _option("NAME", "stacked (default with labels), evidence (without), fused, huge or naast."),
     ] = None,
     budget: Annotated[int | None, _option("N", "How many alerts you can look into.")] = None,
+    groups: Annotated[Path | None, _option("FILE", "Also write the suspicious groups.")] = None,
     report: Annotated[Path | None, _option("FILE", "Also write the report as a web page.")] = None,
     save: Annotated[Path | None, _option("FILE", "Save the fitted model.")] = None,
     model: Annotated[
@@ -100,5 +101,5 @@ def score(
         )
     result = score_tables(tables[0], tables[1] if len(tables) == 2 else None, **options)
     typer.echo(result.report)
-    for path in filter(None, (out, report, save)):
+    for path in filter(None, (out, groups, report, save)):
         typer.echo(f"Wrote {path}")

@@ -2,5 +2,3 @@
 
 from gfdnb.graph.arrays import FRAUD, NORMAL, UNKNOWN
 from gfdnb.graph.graph import Graph, Provenance
-
-__all__ = ["FRAUD", "NORMAL", "UNKNOWN", "Graph", "Provenance"]

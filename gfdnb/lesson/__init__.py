@@ -1,8 +1,8 @@
 """What a lesson calls: check the parameters, show and save results, mark exercises."""
 
 lazy from gfdnb._utils.libraries import NO_DGL, import_dgl
-lazy from gfdnb._utils.profiling import measure
 lazy from gfdnb.lesson.display import interact, plain, say, show_code
 lazy from gfdnb.lesson.lesson import Lesson
+lazy from gfdnb.studies.profiling import measure
 
 __all__ = ["NO_DGL", "Lesson", "import_dgl", "interact", "measure", "plain", "say", "show_code"]

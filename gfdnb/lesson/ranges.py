@@ -11,7 +11,7 @@ Seed = Annotated[int, Range(0, 2**32 - 1, whole=True)]
 KINDS: dict[str, Any] = {
     **dict.fromkeys(("seed", "seeds", "slow_seeds"), Seed),
     **dict.fromkeys(("epochs", "huge_epochs", "huge_batch_size", "large_runs"), Count | None),
-    **dict.fromkeys(("hidden", "budget", "rounds"), Count),
+    **dict.fromkeys(("hidden", "budget", "rounds", "schemes"), Count),
     **dict.fromkeys(("alpha", "alphas"), Weight),
     **dict.fromkeys(("lr", "learning_rates"), Positive),
     **dict.fromkeys(("resamples", "sample_size", "sizes"), Annotated[int, Range(20, whole=True)]),

@@ -10,15 +10,3 @@ from gfdnb.metrics.evaluation import (
     macro_f1,
 )
 from gfdnb.metrics.splits import Split, split
-
-__all__ = [
-    "NAMES",
-    "Split",
-    "at_budget",
-    "auroc",
-    "average_precision",
-    "evaluate",
-    "labelled",
-    "macro_f1",
-    "split",
-]

@@ -18,7 +18,7 @@ VIA = " via "
 
 
 def _no_reasons(nodes: np.ndarray) -> pd.DataFrame:
-    raise ValueError("Only fused, stacked, huge and naast give reasons.")
+    raise ValueError("Only evidence, fused, stacked, huge and naast give reasons.")
 
 
 class Assessment(NamedTuple):
@@ -42,3 +42,9 @@ def contributions(
     }
     blocks["structure"] = pd.DataFrame(structure, nodes)
     return pd.concat(blocks, axis=1, names=["source", "feature"])
+
+
+def divide(totals: np.ndarray, claims: np.ndarray) -> np.ndarray:
+    """Share each total in proportion to the positive claims of its row, or evenly without any."""
+    claims = np.maximum(claims, 0) + 1e-12
+    return totals[:, None] * claims / claims.sum(axis=1, keepdims=True)

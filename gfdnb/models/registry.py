@@ -7,6 +7,7 @@ from gfdnb._utils.messages import unknown
 
 LABEL_FREE = {
     "huge": "huge.model.HUGE",
+    "evidence": "evidence.model.Evidence",
     "fused": "fused.model.Fused",
     "degree": "baselines.controls.Degree",
     "halo": "baselines.controls.Halo",

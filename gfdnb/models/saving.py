@@ -19,7 +19,7 @@ from gfdnb.models.matching import Roster
 from gfdnb.models.registry import name_of
 
 FORMAT_VERSION = 2
-SAVABLE = ("fused", "stacked", "huge", "naast")
+SAVABLE = ("evidence", "fused", "stacked", "huge", "naast")
 SCALER_NAMES = {scaler: name for name, scaler in SCALERS.items()}
 Arrays = dict[str, np.ndarray]
 

@@ -15,19 +15,3 @@ from gfdnb.ops.sparse import (
     propagate,
     row_sum,
 )
-
-__all__ = [
-    "Adjacency",
-    "Pattern",
-    "at_centers",
-    "at_neighbors",
-    "cosines",
-    "edge_dot",
-    "edge_softmax",
-    "neighbor_max",
-    "neighbor_mean",
-    "neighbor_sum",
-    "precise_cosine_sums",
-    "propagate",
-    "row_sum",
-]

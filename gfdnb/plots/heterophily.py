@@ -9,8 +9,6 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from gfdnb.graph import Graph
-from gfdnb.heterophily import agreement, neighborhoods
-from gfdnb.heterophily.properties import Measure
 from gfdnb.plots.style import (
     COLORS,
     INK,
@@ -21,6 +19,8 @@ from gfdnb.plots.style import (
     line_style,
     literal,
 )
+from gfdnb.studies import agreement, neighborhoods
+from gfdnb.studies.properties import Measure
 
 
 def neighborhood_distributions(graph: Graph, *, ax: Axes | None = None) -> Axes:

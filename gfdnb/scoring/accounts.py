@@ -18,12 +18,10 @@ from gfdnb.scoring.timing import Timing
 from gfdnb.scoring.wording import Narrator, by_column
 from gfdnb.tables.features import Features, derive_features, derive_graph
 from gfdnb.tables.network import Network
-from gfdnb.tables.schema import Choices
 
 
 def rank_accounts(
     network: Network,
-    choices: Choices,
     saved: Pipeline | None,
     when: tuple[Timing, float | None] | None,
     budget: int | None,
@@ -33,27 +31,29 @@ def rank_accounts(
     judged_on = network.labels.classes  # the labels of these tables alone
     if saved:
         network.labels = network.labels.over(saved.recall(network), str(network.schema.roles.label))
-    features = derive_features(network, choices)
-    graph, roles = derive_graph(network, features), network.schema.roles
-    is_ranked = np.ones(graph.n_nodes, dtype=bool)
-    if roles.rank in ("sources", "targets"):
-        ends = network.payments.source if roles.rank == "sources" else network.payments.target
-        is_ranked = np.bincount(ends, minlength=graph.n_nodes) > 0
+    name = name_of(saved.detector) if saved else _choose(network, fit.pop("detector"))
+    features = derive_features(network, with_patterns=name in ("evidence", "stacked"))
+    graph = derive_graph(network, features, with_links=name == "stacked")
+    roles, is_ranked = network.schema.roles, network.is_ranked
     if saved:
         pipeline, found = saved, saved.detector.assess(graph, graph.labels)
     else:
-        pipeline, found = _fit(network, features, graph, is_ranked, **fit)
+        pipeline, found = _fit(name, network, features, graph, **fit)
     pipeline = replace(pipeline.remembering(network), budget=budget or pipeline.budget)
     model, scores = pipeline.detector, found.scores
 
     order = np.flatnonzero(is_ranked)[np.argsort(-scores[is_ranked], kind="stable")]  # ties by id
-    is_open = ~network.labels.is_settled[order]
+    is_unlabelled = ~network.labels.is_settled[order]
+    is_open = is_unlabelled & network.is_subject[order]
     is_alert, is_explained = choose_alerts(scores[order], is_open, pipeline)
     drivers = by_column(found.explain(order[is_explained]), features)
     degree = pd.Series(graph.degree[order], dtype=str)
     reasons = f"Not among the top {MAX_EXPLAINED:,}; counterparties: " + degree
-    reasons[is_explained] = Narrator(network, features, graph, order).reasons(drivers)
-    alerts = alerts_table(order, scores, reasons, is_alert, network.ids, network.labels.shown)
+    reasons[is_explained] = Narrator(network, features, graph, order, name).reasons(drivers)
+    group = pd.array(network.group_of[order], "Int32")
+    group[group == 0] = pd.NA
+    given = network.ids, network.labels.shown
+    alerts = alerts_table(order, scores, reasons, is_alert, *given, group=group)
     if roles.ids == "separate":
         is_target = network.parties.is_target[order]
         alerts["side"] = np.where(is_target, str(roles.target), str(roles.source))
@@ -61,7 +61,8 @@ def rank_accounts(
     if hasattr(model, "importances_"):
         weights = by_column(model.importances_.to_frame().T, features).iloc[0]
     else:  # what lifts the top of the list
-        weights = drivers.head(max(20, len(order) // 20)).clip(lower=0).mean()
+        n_top = name == "evidence" and np.sum(scores >= pipeline.threshold)
+        weights = drivers.head(n_top or max(20, len(order) // 20)).clip(lower=0).mean()
     reliance = report.reliance(report.named(weights), graph.labels, features, network.is_listed)
     if when and model.supervised and not saved:
         trial = try_accounts(model, network, features, is_ranked, *when)
@@ -76,33 +77,44 @@ def rank_accounts(
     if network.unused:
         columns.append(
             f"Unused columns of the payments: {listed(network.unused, 100)}. "
-            "Only --source, --target, --amount, --time and --relation are read."
+            "Only --source, --target, --amount, --time, --relation and --link are read."
         )
-    flagged = report.flagged(pipeline, is_alert, is_open, "account")
+    flagged = report.flagged(pipeline, is_alert, is_unlabelled, "account")
     sections = {
         "What was read": report.describe_data(network.counts, network.labels, "accounts"),
         "Columns": columns,
         "Notes": network.notes + features.notes,
         "How good the ranking is": [
             f"Detector: {name_of(model)}{', as saved' * bool(saved)}. {flagged}",
+            *report.describe_standing_out(pipeline, scores[order][is_open]) * (name == "evidence"),
             *verdict,
         ],
+        "Groups": report.describe_groups(network.groups),
         "What the model leans on most": report.describe_reliance(reliance, graph.labels),
     }
-    summary = report.Report.of(sections, alerts, is_open, "accounts")
-    return Scored(alerts, pipeline, summary, quality, reliance, periods, graph)
+    summary = report.Report.of(
+        sections,
+        alerts[network.is_subject[order]],
+        is_unlabelled[network.is_subject[order]],
+        "accounts",
+    )
+    return Scored(alerts, pipeline, summary, quality, reliance, periods, graph, network)
+
+
+def _choose(network: Network, wanted: str | None) -> str:
+    name, notes = fitting.choose_detector(wanted, network.labels.classes)
+    network.notes += notes
+    return name
 
 
 def _fit(
-    network: Network, features: Features, graph: Graph, is_ranked: np.ndarray, **fit: Any
+    name: str, network: Network, features: Features, graph: Graph, **fit: Any
 ) -> tuple[Pipeline, Assessment]:
-    name, notes = fitting.choose_detector(fit.pop("detector"), graph.labels)
-    network.notes += notes
     model, found = fitting.fit_detector(name, graph, **fit)
-    # A supervised model has chosen its threshold. Without labels, it is the top scores' lowest.
-    scores = np.sort(found.scores[is_ranked & (graph.degree > 0)])
+    # For a model that has not chosen its threshold, it is the top scores' lowest.
+    scores = np.sort(found.scores[network.activity.usual])
     lowest = scores[-max(1, round(fitting.DEFAULT_SHARE * len(scores)))]
-    threshold = float(model.threshold_ if model.supervised else lowest)
+    threshold = float(getattr(model, "threshold_", lowest))
     return Pipeline(model, replace(network.schema, columns=features.columns), threshold), found
 
 

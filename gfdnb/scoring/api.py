@@ -30,7 +30,7 @@ lazy from gfdnb.scoring.payments.ranking import rank_payments
 lazy from gfdnb.scoring.pipeline import Pipeline
 lazy from gfdnb.scoring.result import File, Scored
 
-DETECTORS = ("fused", "stacked", "huge", "naast")
+DETECTORS = ("evidence", "fused", "stacked", "huge", "naast")
 type Several = str | float | Iterable[str | float] | None
 
 
@@ -67,6 +67,7 @@ def score_tables(
     budget: int | None = None,
     model: File | Pipeline | PaymentModel | None = None,
     out: File | None = None,
+    groups: File | None = None,
     report: File | None = None,
     save: File | None = None,
     seed: int = 0,
@@ -85,9 +86,10 @@ def score_tables(
     ids : "shared" if an id in `source` and the same id in `target` are one party, else "separate".
     rank : "accounts", "sources", "targets" or "payments"; docs/payments.md describes the last.
     label, labels : the column of known frauds, and any tables that have it besides the accounts.
-    detector : "fused", "stacked", "huge" or "naast". By default stacked with labels, else fused.
+    link : columns of either table whose equal values tie parties together, such as a device.
+    detector : one of `DETECTORS`. By default stacked with labels, else evidence.
     model : a model from an earlier call, or its file. Nothing is fitted, and it knows its columns.
-    out, report, save : files for the alerts, the report and the model. None writes nothing.
+    out, groups, report, save : files for the alerts, the groups, the report and the model.
     """
     if edges is None:
         nodes, edges = None, nodes
@@ -105,9 +107,9 @@ def score_tables(
     inputs = [
         Path(path).expanduser().absolute() for path in given if isinstance(path, str | PathLike)
     ]
-    output.check_targets((Path(path).expanduser() for path in (out, report, save) if path), inputs)
-    if out:
-        output.check_format(Path(out))
+    output.check_targets((Path(p).expanduser() for p in (out, report, save, groups) if p), inputs)
+    for path in filter(None, (out, groups)):
+        output.check_format(Path(path))
     names = (id, source, target, amount, time, label, relation, ids, rank, payment_id)
     texts: list[Any] = [None if name is None else str(name) for name in names]
     roles = replace(Roles(*texts), links=_several(link))
@@ -123,7 +125,7 @@ def score_tables(
         choices = replace(choices, spelling=_overlaid(saved.schema.spelling, spelling))
     _check_roles(roles, nodes is not None, bool(label_tables), saved is not None)
     timed = {"--delay": delay, "--test-from": test_from, "--train-from": train_from}
-    _check_parts(roles, timed, detector, saved is not None)
+    _check_parts(roles, timed, {"--detector": detector, "--groups": groups}, saved is not None)
 
     if roles.rank == "payments":
         schema = replace(saved.schema if saved else Schema(roles), roles=roles)
@@ -142,9 +144,9 @@ def score_tables(
         times = network.payments.time
         when = None if times is None else read_timing(times, network.schema, delay, test_from)
         fit = {"detector": detector, "seed": seed, "device": device}
-        result = rank_accounts(network, choices, saved, when, budget, **fit)
+        result = rank_accounts(network, saved, when, budget, **fit)
     result.inputs = inputs
-    result.write(out, report, save)
+    result.write(out, report, save, groups)
     return result
 
 
@@ -166,7 +168,7 @@ def _check_roles(roles: Roles, has_accounts: bool, has_label_table: bool, is_sav
         )
 
 
-def _check_parts(roles: Roles, timed: dict[str, object], detector: object, is_saved: bool) -> None:
+def _check_parts(roles: Roles, timed: dict[str, object], of_accounts: dict, is_saved: bool) -> None:
     """Refuse an option that would have no effect."""
     by_payment = roles.rank == "payments"
     for option, value in (timed | {"--rank payments": by_payment or None}).items():
@@ -174,12 +176,15 @@ def _check_parts(roles: Roles, timed: dict[str, object], detector: object, is_sa
             raise ValueError(
                 f"{option} needs the time of each payment. Name its column with --time."
             )
-    own = {"--link": roles.links, "--payment-id": roles.payment_id}
-    for option, value in (own | {"--train-from": timed["--train-from"]}).items():
+    for option, value in {
+        "--payment-id": roles.payment_id,
+        "--train-from": timed["--train-from"],
+    }.items():
         if value and not by_payment:
             raise ValueError(f"{option} is for --rank payments.")
-    if detector and by_payment:
-        raise ValueError("--detector is for accounts. Payments have one model of their own.")
+    for option, value in of_accounts.items():
+        if value and by_payment:
+            raise ValueError(f"{option} is for accounts. Payments have one model of their own.")
     if is_saved and (timed["--train-from"] or (timed["--test-from"] and not by_payment)):
         raise ValueError("A saved model is not fitted again. Drop --model to backtest a fit.")
 

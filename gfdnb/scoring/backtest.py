@@ -14,7 +14,8 @@ from gfdnb.models.registry import name_of
 from gfdnb.scoring import report
 from gfdnb.scoring.fitting import MIN_LABELS, compare, deal, has_enough, rival_of
 from gfdnb.scoring.timing import TICKS, Timing
-from gfdnb.tables.features import DERIVED, Features, derive_graph
+from gfdnb.tables.attributes import Features
+from gfdnb.tables.features import derive_features, derive_graph
 from gfdnb.tables.network import Network
 
 MAX_PERIODS = 31
@@ -107,13 +108,8 @@ def try_accounts(
 
     def graph_of(rows: np.ndarray) -> Graph:
         part = replace(network, payments=payments.select(rows))
-        totals = part.payments.features(network.schema.clock)
-        values = {
-            c.name: pd.Series(totals[c.name.removesuffix(DERIVED)])
-            for c in features.columns
-            if c.derived
-        }
-        return derive_graph(part, replace(features, values=features.values | values))
+        part.schema = replace(network.schema, columns=features.columns)
+        return derive_graph(part, derive_features(part), with_links=model.uses_known_labels)
 
     past, later = graph_of(time < start).with_labels(known), graph_of(time >= start)
     rankings = {

@@ -32,8 +32,10 @@ def choose_detector(name: str | None, labels: np.ndarray) -> tuple[str, list[str
     if n_fraud and not n_normal:
         shortage += ' If every account without a label is normal, give --normal-value "".'
     if name:
-        raise ValueError(f"{name} cannot be fitted. {shortage} Give --label, or --detector fused.")
-    return "fused", [f"{shortage} So the label-free detector was used."] * bool(n_fraud + n_normal)
+        raise ValueError(f"{name} cannot be fitted. {shortage} Give --label, or drop --detector.")
+    return "evidence", [f"{shortage} So the label-free detector was used."] * bool(
+        n_fraud + n_normal
+    )
 
 
 def fit_detector(name: str, graph: Graph, seed: int, device: str) -> tuple[Any, Assessment]:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from gfdnb.models.loading import read_model
+from gfdnb.scoring.model_file import read_model
 
 
 def load_model(path: str | Path, device: str = "auto") -> Any:

@@ -1,5 +1,6 @@
 """Write the results: whole or not at all, never over an input, and with text kept as text."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from gfdnb._utils.messages import inert, printable
 
 FORMATS = (".csv", ".tsv", ".parquet", ".xlsx")
 SHEET_ROWS = 1_048_575  # below the header
+CELL_LENGTH = 32_767
 
 
 def check_targets(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
@@ -35,14 +37,28 @@ def check_format(path: Path, n_rows: int = 0) -> None:
         raise ValueError(f"A sheet holds {SHEET_ROWS:,} rows, not {n_rows:,}. Write .csv instead.")
 
 
-def write_alerts(alerts: pd.DataFrame, path: Path) -> None:
+def write_groups(groups: pd.DataFrame, path: Path) -> None:
+    """Parquet keeps each group's members as a list. In text, they are a row of CSV with spaces."""
+    table = groups.reset_index()
+    if path.suffix.lower() != ".parquet":
+        table["members"] = table.members.map(lambda ids: " ".join(map(_one_word, ids)))
+        if path.suffix.lower() == ".xlsx" and (table.members.map(len) > CELL_LENGTH).any():
+            raise ValueError("A group has too many members for a sheet's cell. Write .csv instead.")
+    write_table(table, path, "groups")
+
+
+def _one_word(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"' if re.search(r'[\s"]', text) else text
+
+
+def write_table(table: pd.DataFrame, path: Path, title: str) -> None:
     suffix = path.suffix.lower()
     if suffix == ".parquet":
-        alerts.to_parquet(path, index=False)
+        table.to_parquet(path, index=False)
     elif suffix == ".xlsx":
-        _write_sheet(alerts, path)
+        _write_sheet(table, path, title)
     else:
-        safe = alerts.apply(lambda c: c if pd.api.types.is_numeric_dtype(c) else _inert(c))
+        safe = table.apply(lambda c: c if c.dtype.kind in "biufM" else _inert(c))
         options = {"sep": "\t" if suffix == ".tsv" else ",", "lineterminator": "\n"}
         safe.rename(columns=inert).to_csv(path, index=False, **options)
 
@@ -52,10 +68,10 @@ def _inert(cells: pd.Series) -> pd.Series:
     return cells.mask(suspects, cells[suspects].map(inert)) if suspects.any() else cells
 
 
-def _write_sheet(alerts: pd.DataFrame, path: Path) -> None:
+def _write_sheet(table: pd.DataFrame, path: Path, title: str) -> None:
     """Text goes into text cells, where 0123 keeps its zero and =1+1 is no formula."""
     book = Workbook(write_only=True)
-    sheet = book.create_sheet("alerts")
+    sheet = book.create_sheet(title)
 
     def cell(value: object) -> object:
         if not isinstance(value, str):
@@ -64,7 +80,7 @@ def _write_sheet(alerts: pd.DataFrame, path: Path) -> None:
         text.data_type, text.number_format = "s", "@"
         return text
 
-    sheet.append([cell(name) for name in alerts.columns])
-    for row in alerts.itertuples(index=False):
+    sheet.append([cell(name) for name in table.columns])
+    for row in table.itertuples(index=False):
         sheet.append([cell(value) for value in row])
     book.save(path)

@@ -12,7 +12,7 @@ from scipy.stats import binomtest
 from gfdnb._utils.messages import counted, printable
 from gfdnb.graph import FRAUD, NORMAL, UNKNOWN
 from gfdnb.metrics import NAMES
-from gfdnb.tables.features import Features
+from gfdnb.tables.attributes import Features
 from gfdnb.tables.labels import Labels
 from gfdnb.tables.leaks import NEAR_COPY, copies_label, frauds_given_away
 
@@ -22,7 +22,10 @@ SUSPECT = 0.2  # a column that alone gives away this share of the frauds gets a 
 STRUCTURE = {
     "degree": "number of counterparties",
     "neighbor_degree": "how busy the counterparties are",
-    "ring": "tight groups of look-alikes",
+    "ring": "tight groups",
+    "look-alike": "look-alikes with partners in common",
+    "flow": "money that is passed on",
+    "link": "shared devices and the like",
     "heterophily": "overall likeness to counterparties",
     "fraud_neighbors": "links to known frauds",
     "suspects_nearby": "suspicious accounts nearby",
@@ -134,6 +137,21 @@ def flagged(model: Any, is_alert: np.ndarray, is_open: np.ndarray, noun: str) ->
     )
 
 
+def describe_standing_out(model: Any, scores: np.ndarray) -> list[Block]:
+    count = int(np.sum(scores >= model.threshold))
+    if not count:
+        return [
+            "Nothing stands out: no account shows more than chance would give in a table of this "
+            "size. The list is still in order of evidence, but even its top may be ordinary."
+        ]
+    return [f"Beyond chance: {counted(count, 'account')}."] * bool(model.budget)
+
+
+def describe_groups(groups: pd.DataFrame) -> list[Block]:
+    kinds = groups.groupby("kind", sort=False)["size"].agg(groups="size", accounts="sum")
+    return [kinds.map("{:,}".format).reset_index()] * bool(len(kinds))
+
+
 def describe_quality(quality: pd.DataFrame, n_alerts: int, noun: str) -> list[Block]:
     hits = round(quality["precision_at_budget"].iloc[0] * n_alerts)
     low, high = binomtest(hits, n_alerts).proportion_ci(method="wilson")
@@ -152,7 +170,13 @@ def describe_quality(quality: pd.DataFrame, n_alerts: int, noun: str) -> list[Bl
 
 def describe_reliance(table: pd.DataFrame, labels: np.ndarray) -> list[Block]:
     n_frauds = int(np.sum(labels == FRAUD))
-    shown = table["share"].head(N_COLUMNS).map("{:.0%}".format).reset_index()
+    shown = (
+        table["share"]
+        .head(N_COLUMNS)
+        .loc[lambda share: share > 0.005]
+        .map("{:.0%}".format)
+        .reset_index()
+    )
     lines: list[Block] = [shown]
     for name, row in table.iterrows() if "near_copy" in table else ():
         finding = "it comes close to copying the label"

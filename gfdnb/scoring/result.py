@@ -13,6 +13,7 @@ import pandas as pd
 from gfdnb._utils.paths import atomic_write
 from gfdnb.graph import Graph
 from gfdnb.scoring import output, report
+from gfdnb.tables.network import Network
 
 MAX_EXPLAINED = 25_000  # accounts further down get a short reason
 File = str | PathLike[str]
@@ -31,6 +32,7 @@ class Scored:
     periods : a backtest's precision in each day or week.
     reliance : each column's share in the scores.
     graph : the accounts in order of id, with their features and labels.
+    network : the tables as they were read, with direction, amounts and times.
     """
 
     alerts: pd.DataFrame
@@ -40,24 +42,41 @@ class Scored:
     reliance: pd.DataFrame
     periods: pd.DataFrame | None = None
     graph: Graph | None = None
+    network: Network | None = None
     inputs: Sequence[Path] = ()
 
     def write(
-        self, out: File | None = None, report: File | None = None, save: File | None = None
+        self,
+        out: File | None = None,
+        report: File | None = None,
+        save: File | None = None,
+        groups: File | None = None,
     ) -> None:
-        """Write the alerts, the report's page and the model: all of those named, or none."""
-        paths = [Path(path).expanduser() if path else None for path in (out, report, save)]
+        """Write the alerts, the report's page, the model and the groups: all named, or none."""
+        paths = [Path(path).expanduser() if path else None for path in (out, report, save, groups)]
         output.check_targets(filter(None, paths), self.inputs)
-        if paths[0]:
-            output.check_format(paths[0], len(self.alerts))
+        for path, table in ((paths[0], self.alerts), (paths[3], self.groups if groups else None)):
+            if path and table is not None:
+                output.check_format(path, len(table))
         with ExitStack() as stack:
-            alerts, page, model = (p and stack.enter_context(atomic_write(p)) for p in paths)
+            alerts, page, model, listing = (
+                p and stack.enter_context(atomic_write(p)) for p in paths
+            )
             if alerts:
-                output.write_alerts(self.alerts, alerts)
+                output.write_table(self.alerts, alerts, "alerts")
             if page:
                 page.write_text(self.report.page(), encoding="utf-8")
             if model:
                 self.model.save(model)
+            if listing:
+                output.write_groups(self.groups, listing)
+
+    @property
+    def groups(self) -> pd.DataFrame:
+        """The suspicious groups, by the number that the alerts' `group` column gives."""
+        if self.network is None:
+            raise ValueError("Groups are of accounts, and these alerts are of payments.")
+        return self.network.groups
 
     def __repr__(self) -> str:
         return str(self.report)
@@ -75,11 +94,16 @@ def choose_alerts(scores: np.ndarray, is_open: np.ndarray, model: Any) -> tuple[
 
 
 def alerts_table(
-    order: np.ndarray, scores: np.ndarray, reasons: pd.Series, is_alert: np.ndarray, *given: Any
+    order: np.ndarray,
+    scores: np.ndarray,
+    reasons: pd.Series,
+    is_alert: np.ndarray,
+    *given: Any,
+    **more: Any,
 ) -> pd.DataFrame:
     """The rows in `order`. `given` are the user's ids, labels (or None) and any further columns."""
     first = {"score": scores[order], "rank": np.arange(1, len(order) + 1)}
-    last = {"reason": reasons.array, "alert": is_alert.astype(np.int8)}
+    last = {"reason": reasons.array, "alert": is_alert.astype(np.int8)} | more
 
     def users_own(*columns: pd.Series | None) -> dict[str, Any]:
         return {

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from gfdnb._utils.messages import counted
 from gfdnb.tables.schema import Schema
 from gfdnb.tables.table import Table
-from gfdnb.tables.times import read_times
+from gfdnb.tables.times import Clock, read_times
 
 TICKS = 86_400_000  # times are compared in whole ticks, this many to a unit
 USUAL_DELAY = 7  # units, or a tenth of the period if that is less
@@ -41,11 +40,7 @@ class Timing:
         return str(pd.Timestamp(round(time * 86_400), unit="s")).removesuffix(" 00:00:00")
 
     def length(self, time: float) -> str:
-        if not self.is_date:
-            return f"{time:,.10g} step{'s' * (time != 1)}"
-        sizes = {"day": 1, "hour": 24, "minute": 1440, "second": 86_400}
-        name = next((name for name in sizes if time * sizes[name] >= 1 or not time), "second")
-        return counted(round(time * sizes[name]), name)
+        return Clock(self.is_date, self.unit).length(time)
 
 
 def read_timing(

@@ -10,8 +10,10 @@ from gfdnb._utils.messages import counted, printable, quoted
 from gfdnb.graph import FRAUD, Graph
 from gfdnb.graph.scaling import QuantileScaler
 from gfdnb.models.reasons import VIA
-from gfdnb.scoring.evidence import Evidence, evidence_of
-from gfdnb.tables.features import Features
+from gfdnb.patterns.activity import Group
+from gfdnb.patterns.search import LINES, SUBJECT
+from gfdnb.scoring.facts import Category, Facts, Quantity, facts_of
+from gfdnb.tables.attributes import Features
 from gfdnb.tables.network import Network
 
 MAX_CLAUSES = 3
@@ -20,15 +22,36 @@ MINOR = 0.2  # a contribution below this share of an account's largest is not wo
 N_NAMED = 3  # counterparties in a clause
 HIGH = 0.1  # the share of the list that counts as high scores
 MAX_GO_BETWEENS = 10
+WEAK_SIGNS = {
+    "ring": "deals again and again with accounts that also deal with one another",
+    "look-alike": "looks like an account with which it deals or shares a partner",
+    "flow": "is on a path along which an amount is passed on",
+    "link": "shares a linked value with several accounts",
+}
+OF_ITSELF = ("own", "extreme", "peers", "unusual")
+HEADINGS = {  # of the lines of `evidence`
+    "extreme": "Extreme value",
+    "peers": "Extreme among its peers",
+    "unusual": "Unlike other accounts",
+    "contrast": "Unlike its counterparties",
+    "ring": "Ring",
+    "look-alike": "Look-alikes",
+    "flow": "Flow",
+    "link": "Shared link",
+}
 
 
 def by_column(contributions: pd.DataFrame, features: Features) -> pd.DataFrame:
     """Add up the features that come from one column, such as its categories."""
     home = {name: column.name for column in features.columns for name in column.features}
-    pairs = [
-        (source, feature if source.startswith("structure") else home[feature])
-        for source, feature in contributions.columns
-    ]
+    line_of = {column: line for line, column in LINES.items()}
+
+    def topic(source: str, feature: str) -> tuple[str, str]:
+        if feature in line_of:  # its neighbours' patterns make an account close to suspects
+            return "structure", line_of[feature] if source == "own" else "suspects_nearby"
+        return source, feature if source.startswith("structure") else home[feature]
+
+    pairs = [topic(*pair) for pair in contributions.columns]
     index = pd.MultiIndex.from_tuples(pairs, names=["source", "column"])
     return contributions.T.set_axis(index).groupby(level=["source", "column"]).sum().T
 
@@ -45,16 +68,22 @@ class Narrator:
     """Writes the reasons for one network. Every figure in them is read from the user's tables."""
 
     def __init__(
-        self, network: Network, features: Features, graph: Graph, order: np.ndarray
+        self, network: Network, features: Features, graph: Graph, order: np.ndarray, name: str = ""
     ) -> None:
+        self.detector, self.deals = (
+            name,
+            "deals with"
+            if graph.n_edges == network.payments.dealings.nnz // 2 or not network.activity.links
+            else "is tied to",
+        )
         self.network, self.features, self.graph, self.order = network, features, graph, order
         self.dealings, self.is_listed = network.payments.dealings, network.is_listed
         # `order` lists the ranked nodes from the highest score down. Any others come after them.
         self.rank = np.full(graph.n_nodes, len(order) + 1)
         self.rank[order] = np.arange(1, len(order) + 1)
         self.ids, self.degree = network.ids.to_numpy(object), graph.degree
-        self.columns: dict[str, Evidence] = {
-            column.name: evidence_of(column, features.values[column.name], self.ids, "accounts")
+        self.columns: dict[str, Facts] = {
+            column.name: facts_of(column, features.values[column.name], self.ids, "accounts")
             for column in features.columns
         }
 
@@ -64,24 +93,32 @@ class Narrator:
 
     def _reason(self, node: int, drivers: list[tuple[str, str]]) -> str:
         others, is_low = self.graph.neighbors(node), self.rank[node] > (len(self.order) + 1) / 2
+        if self.detector == "evidence" and not self.network.is_subject[node]:
+            return "Not judged: it is missing from the accounts table"
         clauses: dict[str, str] = {}  # one for each column
-        names_others = False
+        names_others, heading = False, "Low score" * bool(is_low)
         # The counterparties' columns tend to repeat each other, so all but the first wait.
         repeats = [driver for driver in drivers if driver[0].startswith("neighbors")][1:]
         for source, name in sorted(drivers, key=lambda driver: driver in repeats):
             if name not in clauses and (clause := self._clause(source, name, node, others)):
                 clauses[name] = clause
-                names_others |= source != "own" and name != "degree"
+                is_vague = name in ("degree", SUBJECT) or clause in WEAK_SIGNS.values()
+                names_others |= source not in OF_ITSELF and not is_vague
+                if self.detector == "evidence":
+                    heading = heading or HEADINGS[name if source == "structure" else source]
                 if len(clauses) == (1 if is_low else MAX_CLAUSES):
                     break
         parts = list(clauses.values()) or ["no single column or counterparty stands out"]
-        if not len(others):
+        dealings = self._dealings(node)
+        if not dealings.any():
             parts.append("it deals with no other account")
         elif not names_others:
-            parts.append(f"deals most with {self._most(others, self._dealings(node))}")
+            parts.append(
+                f"deals most with {self._most(others[dealings > 0], dealings[dealings > 0])}"
+            )
         if not self.is_listed[node]:
             parts.append("it is missing from the accounts table")
-        return printable("Low score: " * bool(is_low) + "; ".join(parts))
+        return printable(f"{heading}: " * bool(heading) + "; ".join(parts))
 
     def _clause(self, source: str, name: str, node: int, others: np.ndarray) -> str | None:
         source, _, relation = source.partition(VIA)
@@ -91,8 +128,14 @@ class Narrator:
                 source, name, node, narrator.graph.neighbors(node)
             )
             return f"by {quoted(relation)} links, {clause}" if clause else None
-        if source == "own":
+        if name == SUBJECT:
+            return self._outsiders(others) if source == "neighbors" else None
+        if source == "peers":
+            return self._among_peers(name, node)
+        if source in OF_ITSELF:
             return self.columns[name].own(node)
+        if source == "structure" and name in LINES and self.detector != "fused":
+            return self._pattern(name, node, others)
         if not len(others):
             return None
         if source == "neighbors":
@@ -101,10 +144,44 @@ class Narrator:
             return self.columns[name].against(node, others)
         return getattr(self, f"_{name}")(node, others)
 
+    def _pattern(self, line: str, node: int, others: np.ndarray) -> str | None:
+        """The facts of its group on this line, or else what a weaker sign rests on."""
+        group = self._groups[line].get(node)
+        if group is None:
+            if self.network.findings[line].surprise[node] < 1:
+                return None
+            return WEAK_SIGNS[line]
+        first = group.members[: N_NAMED + 1]
+        mates, rest = (
+            ", ".join(self.ids[first[first != node][:N_NAMED]]),
+            len(group.members) - 1 - N_NAMED,
+        )
+        number = self.network.group_of[node]
+        is_listed = number and self.network.numbered_groups.reason[number] == group.reason
+        where = f"group {number}, " * bool(is_listed)
+        return f"{group.reason} ({where}with {mates}{f' and {rest:,} more' * (rest > 0)})"
+
+    def _among_peers(self, name: str, node: int) -> str | None:
+        """Its value, beside that of the category of its own from which it is furthest."""
+        column = self.columns[name]
+        kinds = [kind for kind in self.columns.values() if isinstance(kind, Category)]
+        if not isinstance(column, Quantity) or not kinds or np.isnan(value := column.values[node]):
+            return column.own(node)
+        typical = [column.typical_of(kind)[kind.codes[node]] for kind in kinds]
+        at = int(np.nanargmax(np.abs(np.arcsinh(typical) - np.arcsinh(value))))
+        return (
+            f"{name} is {column.show(value)}, against a typical {column.show(typical[at])} "
+            f"where {kinds[at].says(kinds[at].codes[node])}"
+        )
+
+    def _outsiders(self, others: np.ndarray) -> str:
+        count = np.sum(self.network.is_subject[others])
+        return f"{count:,} of its {len(others):,} counterparties are in the accounts table"
+
     def _degree(self, node: int, others: np.ndarray) -> str | None:
         if len(others) == self._typical_degree:
             return None
-        return f"deals with {counted(len(others), 'account')} (typical {self._typical_degree:,})"
+        return f"{self.deals} {counted(len(others), 'account')} (typical {self._typical_degree:,})"
 
     def _neighbor_degree(self, node: int, others: np.ndarray) -> str:
         mean = self.degree[others].mean()
@@ -133,7 +210,7 @@ class Narrator:
         is_fraud = self.graph.labels[others] == FRAUD
         if is_fraud.any():
             return (
-                f"deals with {counted(is_fraud.sum(), 'known fraud')} among "
+                f"{self.deals} {counted(is_fraud.sum(), 'known fraud')} among "
                 f"{counted(len(others), 'counterparty', 'counterparties')}: "
                 f"{self._most(others[is_fraud], self._dealings(node)[is_fraud])}"
             )
@@ -165,20 +242,28 @@ class Narrator:
         return ", ".join(self.ids[others[np.argsort(-amounts, kind="stable")[:count]]])
 
     def _dealings(self, node: int) -> np.ndarray:
-        row = slice(*self.dealings.indptr[node : node + 2])
-        return self.dealings.data[row][
-            self.dealings.indices[row].searchsorted(self.graph.neighbors(node))
-        ]
+        """The number of payments with each neighbour, which is 0 for one that only a link ties."""
+        row, others = slice(*self.dealings.indptr[node : node + 2]), self.graph.neighbors(node)
+        partners, counts = np.r_[self.dealings.indices[row], -1], np.r_[self.dealings.data[row], 0]
+        places = partners[:-1].searchsorted(others)
+        return counts[places] * (partners[places] == others)
 
     def _distances(self, node: int | np.ndarray, others: np.ndarray) -> np.ndarray:
         return np.abs(self._ranks[others] - self._ranks[node]).mean(axis=1)
+
+    @cached_property
+    def _groups(self) -> dict[str, dict[int, Group]]:
+        return {
+            line: {int(node): group for group in reversed(found.groups) for node in group.members}
+            for line, found in self.network.findings.items()
+        }
 
     @cached_property
     def _by_relation(self) -> dict[str, Narrator]:
         """For each relation, a narrator that sees only its edges."""
         graphs = {name: self.graph.relation(name) for name in self.graph.relations}
         return {
-            name: Narrator(self.network, self.features, graph, self.order)
+            name: Narrator(self.network, self.features, graph, self.order, self.detector)
             for name, graph in graphs.items()
         }
 

@@ -68,6 +68,9 @@ class Column:
             names += [f"{self.name} (how common)"] * self._has_rare_levels
         return names + [f"{self.name} (empty)"] * self.flag_empty
 
+    def show(self, value: float) -> str:
+        return str(np.datetime64(int(value // 1), "D")) if self.kind == "date" else number(value)
+
     def encode(self, values: pd.Series) -> np.ndarray:
         """(n, len(features)). A category that was never seen belongs to none, and is rare."""
         if self.kind != "category":
@@ -82,6 +85,11 @@ class Column:
     @property
     def _has_rare_levels(self) -> bool:
         return not 0 < len(self.shares) <= MAX_LEVELS
+
+
+def number(value: float) -> str:
+    """Whole from 100 up, and three digits below that."""
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:z.3g}"
 
 
 def read_as(table: Table, column: str, kind: str) -> pd.Series:

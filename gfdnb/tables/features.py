@@ -1,91 +1,67 @@
 """Derive from a `Network` the columns that a model reads, and the `Graph` that carries them."""
 
-import re
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from gfdnb._utils.messages import counted, listed
-from gfdnb.graph import UNKNOWN, Graph
-from gfdnb.graph.arrays import stored_edges, with_relations
-from gfdnb.tables import limits
-from gfdnb.tables.columns import Column, infer, read_as, why_unusable, without_stand_ins
-from gfdnb.tables.leaks import copies_label
+from gfdnb.graph import Graph
+from gfdnb.graph.arrays import stored_edges, symmetric_csr, with_relations
+from gfdnb.patterns.search import LINES, SUBJECT
+from gfdnb.tables.attributes import Features
+from gfdnb.tables.columns import Column
+from gfdnb.tables.links import linked_pairs
 from gfdnb.tables.network import Network
-from gfdnb.tables.payments import SIGNED_ONLY
-from gfdnb.tables.schema import Choices, Roles
-from gfdnb.tables.table import Table, key
+from gfdnb.tables.payments import EXTRA, SIGNED_ONLY
 
 DERIVED = " (from the payments)"  # ends a derived name that one of the user's columns also has
-LABEL_NAME = re.compile(r"(is|known|confirmed)?(fraud|fraudulent|fraudster|label)(flag|label)?")
 
 
-@dataclass
-class Features:
-    """The columns in use, with their values in the order of the parties."""
-
-    columns: list[Column] = field(default_factory=list)
-    values: dict[str, pd.Series] = field(default_factory=dict)  # empty cells are still empty here
-    left_out: dict[str, str] = field(default_factory=dict)  # and why
-    notes: list[str] = field(default_factory=list)
-
-    def add(self, column: Column, values: pd.Series) -> None:
-        self.columns.append(column)
-        self.values[column.name] = values
-
-    @property
-    def names(self) -> list[str]:
-        return [name for column in self.columns for name in column.features]
-
-    def matrix(self, n_rows: int) -> np.ndarray:
-        width = len(self.names)
-        limits.require_at_most(width, limits.MAX_FEATURES, "features", "The graph")
-        limits.require_free(40 * n_rows * width, f"{n_rows:,} rows of {width:,} features")
-        return np.hstack([column.encode(self.values[column.name]) for column in self.columns])
-
-
-def derive_features(network: Network, choices: Choices) -> Features:
+def derive_features(network: Network, with_patterns: bool = False) -> Features:
     """The accounts' own columns, then the payments' totals: a saved model's, or all usable ones."""
-    accounts, schema, payments = network.accounts, network.schema, network.payments
-    saved, classes = schema.columns, network.labels.classes
-    # It does no harm to exclude a column of the payments that is not read anyway.
-    idle = {key(name) for name in network.unused if accounts is None or not accounts.has(name)}
-    choices = replace(choices, exclude=tuple(c for c in choices.exclude if key(c) not in idle))
-    # An account without a payment or a label is scored, but adding one changes no other score.
-    involved = payments.is_active | (classes != UNKNOWN)
-    if accounts is None:
-        if needed := [column.name for column in saved if not column.derived]:
-            raise ValueError(f"The saved model needs a table of accounts with {listed(needed)}.")
-        if named := choices.exclude + choices.keep + choices.category:
-            raise ValueError(f"There is no table of accounts in which to find {listed(named)}.")
-        features = Features()
-    elif saved:
-        features = saved_features(accounts, network.rows, schema.roles, saved)
-    else:
-        features = choose_features(accounts, network.rows, classes, involved, schema.roles, choices)
-
-    remembered = {column.name: column for column in saved if column.derived}
+    own, schema, payments = network.columns, network.schema, network.payments
+    features = replace(own, columns=list(own.columns), values=dict(own.values))
+    remembered = {column.name: column for column in schema.columns if column.derived}
+    totals = payments.features(schema.clock, schema.signed)
+    if LINES["ring"] in remembered if schema.columns else with_patterns:
+        totals |= {LINES[line]: found.surprise for line, found in network.findings.items()}
+        totals |= {SUBJECT: network.is_subject.astype(float)}
     is_signed = payments.amount is not None and bool((payments.amount < 0).any())
-    for total, numbers in payments.features(schema.clock, schema.signed).items():
-        name, values = (
-            total + DERIVED * (total in features.values),
-            pd.Series(numbers),
-        )
+    for total, numbers in totals.items():
+        name, values = total + DERIVED * (total in features.values), pd.Series(numbers)
         if name in remembered:
             features.add(remembered[name], values)
-        elif not saved and (is_signed or total not in SIGNED_ONLY):
-            features.add(Column.learn(name, "number", values[involved], derived=True), values)
+        elif not schema.columns and _is_wanted(total, is_signed, with_patterns, network):
+            column = Column.learn(name, "number", values[network.is_involved], derived=True)
+            features.add(column, values)
     return features
 
 
-def derive_graph(network: Network, features: Features) -> Graph:
-    """Who dealt with whom. Direction, amounts and times reach it only as features."""
+def _is_wanted(total: str, is_signed: bool, with_patterns: bool, network: Network) -> bool:
+    if total == SUBJECT:
+        return network.accounts is not None
+    if is_signed and total in SIGNED_ONLY:
+        return True
+    return with_patterns if total in EXTRA else total not in SIGNED_ONLY
+
+
+def derive_graph(network: Network, features: Features, with_links: bool = False) -> Graph:
+    """Who dealt with whom. Direction, amounts and times reach it only as features.
+
+    `with_links` adds a relation for each link, between the accounts that share a value.
+    """
     payments, relations = network.payments, tuple[str, ...]()
-    edges = payments.dealings
+    edges, pairs, kinds = payments.dealings, [], []
     if payments.kind is not None:
-        pairs = np.column_stack([payments.source, payments.target])
-        edges, relations = with_relations(edges.astype(bool), pairs, payments.kind)
+        pairs, kinds = [np.column_stack([payments.source, payments.target])], [payments.kind]
+    for name, holders in network.activity.links.items() if with_links else ():
+        pairs.append(linked_pairs(holders, network.activity.crowd))
+        kinds.append(pd.Categorical.from_codes(np.zeros(len(pairs[-1]), int), [f"Same {name}"]))
+        edges = edges + symmetric_csr(pairs[-1], payments.n_accounts)
+    if pairs:
+        named = [kind.rename_categories(kind.categories.astype(str)) for kind in kinds]
+        together = pd.api.types.union_categoricals(named)
+        edges, relations = with_relations(edges.astype(bool), np.concatenate(pairs), together)
     return Graph(
         **stored_edges(edges, relations),
         features=features.matrix(len(network.parties)),
@@ -94,83 +70,3 @@ def derive_graph(network: Network, features: Features) -> Graph:
         feature_names=tuple(features.names),
         node_data={"id": network.parties.keys.to_numpy(zero_copy_only=False)},
     )
-
-
-def choose_features(
-    table: Table,
-    rows: np.ndarray,
-    labels: np.ndarray,
-    learn_from: np.ndarray,
-    roles: Roles,
-    choices: Choices,
-) -> Features:
-    """Every usable column. `rows` gives each party's row in the table, or -1."""
-    exclude, keep, category = (
-        set(map(table.find, names)) for names in (choices.exclude, choices.keep, choices.category)
-    )
-    if both := exclude & keep:
-        raise ValueError(f"{listed(sorted(both))} cannot be both excluded and kept.")
-    features, has_labels = Features(), bool((labels != UNKNOWN).any())
-    for name in _other_columns(table, roles):
-        if name in exclude:
-            features.left_out[name] = "excluded"
-            continue
-        if not roles.label and name not in keep and LABEL_NAME.fullmatch(key(name)):
-            features.left_out[name] = "named like a label; give it as --label, or --keep it"
-            continue
-        kind, cells = (
-            ("category", read_as(table, name, "category"))
-            if name in category
-            else infer(table, name)
-        )
-        cells = without_stand_ins(kind, cells)
-        values = _by_party(cells, rows)
-        fault = why_unusable(name, kind, cells)
-        if has_labels and not fault and copies_label(values[rows >= 0], labels[rows >= 0]):
-            fault = "a copy of the label; --keep it only if it is known before the fraud is"
-        if fault and name not in keep:
-            features.left_out[name] = fault
-            continue
-        # Without labels nothing can tell whether emptiness matters, and it would only look odd.
-        features.add(Column.learn(name, kind, values[learn_from], flag=has_labels), values)
-    return features
-
-
-def saved_features(table: Table, rows: np.ndarray, roles: Roles, saved: list[Column]) -> Features:
-    """The columns that a saved model was fitted on, each read as it was then."""
-    features, used = Features(), set()
-    for column in saved:
-        if column.derived:
-            continue
-        try:
-            used.add(name := table.find(column.name))
-        except ValueError as error:
-            raise ValueError(f"{error} The saved model needs {column.name!r}.") from None
-        values = _by_party(read_as(table, name, column.kind), rows)
-        values = values if column.keeps_stand_ins else without_stand_ins(column.kind, values)
-        features.add(column, values)
-        if values.isna().all():
-            features.notes.append(f"{name!r} is now empty, but the model relies on it.")
-        elif column.kind == "category" and len(new := values[~values.isin(column.shares)].dropna()):
-            features.notes.append(
-                f"{name!r} has a category that the model has not learnt in "
-                f"{counted(len(new), 'account')}: {listed(sorted(new.unique()), 5)}."
-            )
-    unused = (name for name in _other_columns(table, roles) if name not in used)
-    features.left_out = dict.fromkeys(unused, "not in the saved model")
-    return features
-
-
-def _other_columns(table: Table, roles: Roles) -> list[str]:
-    """Sorted, so that the order of the columns in the file cannot change a result."""
-    special = {table.find(name) for name in (roles.id, roles.label) if name and table.has(name)}
-
-    def is_padding(name: str) -> bool:
-        return name.startswith("unnamed") and table.columns[name].null_count == len(table)
-
-    names = (name for name in table.header if name not in special and not is_padding(name))
-    return sorted(names, key=lambda name: (key(name), name))
-
-
-def _by_party(cells: pd.Series, rows: np.ndarray) -> pd.Series:
-    return pd.Series(pd.api.extensions.take(cells.values, rows, allow_fill=True))

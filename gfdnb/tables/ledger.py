@@ -10,7 +10,7 @@ import pyarrow as pa
 from gfdnb._utils.hashes import hashed
 from gfdnb.graph import UNKNOWN
 from gfdnb.tables import limits
-from gfdnb.tables.features import LABEL_NAME
+from gfdnb.tables.attributes import LABEL_NAME
 from gfdnb.tables.files import Source, read_table
 from gfdnb.tables.ids import read_distinct_ids, read_ids
 from gfdnb.tables.labels import BLANK, Labels, merge_labels

@@ -1,18 +1,26 @@
 """Join the accounts, the payments and the labels into one `Network`, and say what was found."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from gfdnb._utils.messages import counted, listed, quoted
+from gfdnb._utils.messages import counted, did_you_mean, listed, quoted
+from gfdnb.graph import UNKNOWN
+from gfdnb.patterns.activity import Activity, Finding
+from gfdnb.patterns.search import list_groups, search
 from gfdnb.tables import limits
+from gfdnb.tables.attributes import Features, choose_features, saved_features
+from gfdnb.tables.columns import Column
 from gfdnb.tables.files import Source, read_table
+from gfdnb.tables.groups import told
 from gfdnb.tables.ids import ALSO_NAMES, is_total, read_distinct_ids, read_ids
 from gfdnb.tables.labels import Labels, merge_labels
+from gfdnb.tables.links import holders_of, read_link
 from gfdnb.tables.parties import (
     SOURCE,
     TARGET,
@@ -47,6 +55,8 @@ class Network:
     counts: dict[str, int]
     unused: list[str]  # columns of the payments
     notes: list[str]
+    columns: Features = field(default_factory=Features)  # the accounts' own
+    links: dict[str, np.ndarray] = field(default_factory=dict)  # each party's value, by number
 
     @property
     def ids(self) -> pd.Series:
@@ -55,6 +65,78 @@ class Network:
     @property
     def is_listed(self) -> np.ndarray:
         return (self.rows >= 0) | (self.accounts is None)
+
+    @property
+    def is_involved(self) -> np.ndarray:
+        """An account without a payment or a label is scored, but adding one changes no score."""
+        return self.payments.is_active | (self.labels.classes != UNKNOWN)
+
+    @cached_property
+    def is_ranked(self) -> np.ndarray:
+        ends = {"sources": self.payments.source, "targets": self.payments.target}
+        if self.schema.roles.rank not in ends:
+            return np.ones(len(self.parties), dtype=bool)
+        return np.bincount(ends[self.schema.roles.rank], minlength=len(self.parties)) > 0
+
+    @cached_property
+    def is_subject(self) -> np.ndarray:
+        """Whom an alert can go to: the ranked parties of the accounts table, if it has any."""
+        both = self.is_ranked & self.is_listed
+        return both if both.any() else self.is_ranked
+
+    @property
+    def traits(self) -> list[Column]:
+        """Neighbours share a town or a branch as a rule, so only numbers make look-alikes."""
+        return [column for column in self.columns.columns if column.kind in ("number", "date")]
+
+    @cached_property
+    def sorted_traits(self) -> np.ndarray:
+        return np.sort(self.activity.traits[self.activity.usual].T)
+
+    @cached_property
+    def activity(self) -> Activity:
+        paid, n_parties = self.payments, len(self.parties)
+        links = {name: (paid.source, values) for name, values in paid.links.items()}
+        links |= {name: (np.arange(n_parties), values) for name, values in self.links.items()}
+        traits = [self.columns.values[column.name].fillna(column.fill) for column in self.traits]
+        return Activity(
+            paid.dealings,
+            paid.source,
+            paid.target,
+            np.reshape(traits, (-1, n_parties)).T,
+            self.is_subject,
+            paid.amount,
+            paid.time,
+            {name: holders_of(n_parties, *ends) for name, ends in links.items()},
+        )
+
+    @cached_property
+    def findings(self) -> dict[str, Finding]:
+        return {
+            line: found._replace(groups=[told(self, group) for group in found.groups])
+            for line, found in search(self.activity).items()
+        }
+
+    @cached_property
+    def numbered_groups(self) -> pd.DataFrame:
+        return list_groups(self.activity, self.findings)
+
+    @cached_property
+    def group_of(self) -> np.ndarray:
+        """The number of each party's most surprising group, or 0."""
+        numbers = np.zeros(len(self.parties), dtype=np.int32)
+        for number, members in self.numbered_groups.members[::-1].items():
+            numbers[members] = number
+        return numbers
+
+    @cached_property
+    def groups(self) -> pd.DataFrame:
+        """The suspicious groups, with the user's own ids and dates."""
+        table, ids = self.numbered_groups.copy(), self.ids.to_numpy(object)
+        table["members"] = [ids[members].tolist() for members in table.members]
+        for end in ("first", "last") if self.schema.clock and self.schema.clock.is_date else ():
+            table[end] = pd.to_datetime(table[end].astype(float), unit="D").dt.round("s")
+        return table.round({"money": 6, "surprise": 1})
 
 
 def read_network(
@@ -75,19 +157,22 @@ def read_network(
     if accounts is not None and roles.label and (not is_optional or accounts.has(roles.label)):
         accounts.find_all(id_and_label)
         labelled.insert(0, accounts)
-    ledger = read_table(
-        edges,
-        "payments",
-        roles.of_payments,
-        spelling,
-        only_required=True,
-        max_rows=limits.MAX_PAYMENTS,
-    )
+    own_links = [name for name in roles.links if accounts is not None and accounts.has(name)]
+    paid_links = [name for name in roles.links if name not in own_links]
+    try:
+        wanted, most = roles.of_payments + paid_links, limits.MAX_PAYMENTS
+        ledger = read_table(edges, "payments", wanted, spelling, only_required=True, max_rows=most)
+    except ValueError as error:
+        missing = [name for name in paid_links if f"no column {name!r}" in str(error)]
+        if not missing or accounts is None:
+            raise
+        hint = did_you_mean(missing[0], accounts.header)
+        raise ValueError(f"{error} Nor is it in {accounts.name}.{hint}") from None
     limits.require_free(200 * len(ledger), f"Scoring {len(ledger):,} payments")
 
     schema = replace(saved or Schema(roles), roles=roles, spelling=spelling)
     parties, ends, rows = join_parties(ledger, lists, accounts is not None, schema)
-    payments, counts = _read_payments(ledger, ends, len(parties), schema)
+    payments, counts = _read_payments(ledger, ends, paid_links, len(parties), schema)
     in_labelled = zip(labelled, rows[len(rows) - len(labelled) :], strict=True)
     merged = merge_labels(
         list(in_labelled), roles.label, len(parties), choices.coding, schema.meanings
@@ -102,10 +187,31 @@ def read_network(
     unused = [
         name for name in ledger.header if name not in ledger.columns and name[:7] != "unnamed"
     ]
-    notes = [note for table in (*lists, ledger) for note in table.notes]
-    return Network(
-        parties, payments, merged, accounts, own_rows, schema, id_name, counts, unused, notes
+    network = Network(
+        parties, payments, merged, accounts, own_rows, schema, id_name, counts, unused, []
     )
+    network.columns = _own_columns(network, choices)
+    if accounts is not None:
+        network.links = {n: read_link(accounts, n)[own_rows] for n in map(accounts.find, own_links)}
+    network.notes = [note for table in (*lists, ledger) for note in table.notes]
+    return network
+
+
+def _own_columns(network: Network, choices: Choices) -> Features:
+    accounts, roles, saved = network.accounts, network.schema.roles, network.schema.columns
+    # It does no harm to exclude a column of the payments that is not read anyway.
+    idle = {key(name) for name in network.unused if accounts is None or not accounts.has(name)}
+    choices = replace(choices, exclude=tuple(c for c in choices.exclude if key(c) not in idle))
+    if accounts is None:
+        if needed := [column.name for column in saved if not column.derived]:
+            raise ValueError(f"The saved model needs a table of accounts with {listed(needed)}.")
+        if named := choices.exclude + choices.keep + choices.category:
+            raise ValueError(f"There is no table of accounts in which to find {listed(named)}.")
+        return Features()
+    if saved:
+        return saved_features(accounts, network.rows, roles, saved)
+    classes = network.labels.classes
+    return choose_features(accounts, network.rows, classes, network.is_involved, roles, choices)
 
 
 def join_parties(
@@ -159,7 +265,7 @@ def drop_total(table: Table, column: str, ledger: Table) -> None:
 
 
 def _read_payments(
-    ledger: Table, ends: list[np.ndarray], n_parties: int, schema: Schema
+    ledger: Table, ends: list[np.ndarray], links: list[str], n_parties: int, schema: Schema
 ) -> tuple[Payments, dict[str, int]]:
     complete = (ends[0] >= 0) & (ends[1] >= 0)
     source, target = (end[complete] for end in ends)
@@ -169,7 +275,8 @@ def _read_payments(
     kind = None
     if schema.roles.relation:
         kind = _read_kinds(ledger, ledger.find(schema.roles.relation), complete, schema)
-    payments = Payments(n_parties, source, target, amount, time, kind)
+    values = {name: read_link(ledger, name)[:-1][complete] for name in map(ledger.find, links)}
+    payments = Payments(n_parties, source, target, amount, time, kind, values)
     n_self = int((source == target).sum())
     return payments, {
         "accounts": n_parties,

@@ -3,7 +3,7 @@
 A `Graph` keeps only who is linked to whom. Direction, amounts and times live on as features.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +13,7 @@ import scipy.sparse as sp
 from gfdnb.tables.times import Clock
 
 SIGNED_ONLY = ("negative amounts sent", "negative amounts received", "smallest payment")
+EXTRA = ("smallest payment", "most payments with one partner")  # for evidence and stacked
 TICKS = 86_400  # times are compared in whole ticks, this many to a window
 
 
@@ -26,6 +27,7 @@ class Payments:
     amount: np.ndarray | None = None
     time: np.ndarray | None = None
     kind: pd.Categorical | None = None
+    links: dict[str, np.ndarray] = field(default_factory=dict)  # the payer's device and the like
 
     @cached_property
     def counts(self) -> sp.csr_array:
@@ -46,7 +48,8 @@ class Payments:
 
     def select(self, rows: np.ndarray) -> Payments:
         parts = self.source, self.target, self.amount, self.time, self.kind
-        return Payments(self.n_accounts, *(x if x is None else x[rows] for x in parts))  # type: ignore[arg-type]
+        links = {name: values[rows] for name, values in self.links.items()}
+        return Payments(self.n_accounts, *(x if x is None else x[rows] for x in parts), links)  # type: ignore[arg-type,call-arg]
 
     def features(self, clock: Clock | None, signed: bool = True) -> dict[str, np.ndarray]:
         """Named values for each account; NaN where one is undefined, as a mean of nothing is."""
@@ -55,6 +58,7 @@ class Payments:
             "payments received": self._total(self.target),
             "accounts paid": np.diff(self.counts.indptr).astype(float),
             "accounts paid by": self._total(self.counts.indices),
+            "most payments with one partner": self.dealings.max(axis=1).toarray().astype(float),
         }
         if self.amount is not None:
             features |= self._amounts(self.amount if signed else np.abs(self.amount))

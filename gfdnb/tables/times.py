@@ -34,6 +34,13 @@ class Clock:
         lengths = np.array(list(WINDOWS.values())) if is_date else 10.0 ** np.arange(-6, 19)
         return cls(is_date, float(lengths[np.abs(np.log(lengths / wanted)).argmin()]))
 
+    def length(self, time: float) -> str:
+        if not self.is_date:
+            return f"{time:,.10g} step{'s' * (time != 1)}"
+        sizes = {"day": 1, "hour": 24, "minute": 1440, "second": 86_400}
+        name = next((name for name in sizes if time * sizes[name] >= 1 or not time), "second")
+        return counted(round(time * sizes[name]), name)
+
     @property
     def period(self) -> str:
         if self.is_date:

@@ -121,7 +121,7 @@ def test_ways_to_name_a_lesson(word):
         ("-p epochs many", "01_one: The parameter epochs must be a whole number"),
         ("-p epochs", "-p needs a name and a value"),
         ("sevral", "Did you mean '02_several'?"),
-        ("17", "Unknown lesson '17'"),
+        ("99", "Unknown lesson '99'"),
         ("missing.ipynb", "no notebook at missing.ipynb"),
         ("--profile papr", "Did you mean 'paper'?"),
         ("--out notebooks --overwrite", "is the notebook being run"),

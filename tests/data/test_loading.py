@@ -13,7 +13,7 @@ from scipy.io import savemat
 
 import gfdnb
 from gfdnb.data.catalogue import CATALOGUE
-from gfdnb.data.toy import toy_graph
+from gfdnb.studies.toy import toy_graph
 
 TOY = toy_graph()
 ADJACENCY = sp.csc_matrix(TOY.to_scipy().astype(float))

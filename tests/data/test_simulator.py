@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 import gfdnb
 from gfdnb import Graph
 from gfdnb.data.simulator import simulate, simulate_tables
-from gfdnb.data.simulator.cards import simulate_cards
 from gfdnb.heterophily import true_node_heterophily
 from gfdnb.metrics import auroc
+from gfdnb.studies.cards import simulate_cards
 
 shares = st.floats(0, 1)
 
@@ -170,3 +170,20 @@ def test_card_thieves_spend_less_as_they_drift_and_terminals_frauds_look_ordinar
     thefts = size[cards.kind == "card"].groupby(cards.time.dt.month).median()
     assert thefts[1] > 4 and thefts[4] < 2.5
     assert size[cards.kind == "terminal"].median() == pytest.approx(1, abs=0.05)
+
+
+def test_schemes_are_planted_on_top_of_the_same_world():
+    (before, paid), (accounts, payments) = (simulate_tables(600, schemes=n) for n in (0, 2))
+    planted = accounts[accounts.kind != before.kind]
+    assert planted.kind.nunique() == 10 and planted.is_fraud.all() and len(planted) == 66
+    assert (
+        len(payments) == len(paid) + 2 * (4 + 6 + 10 + 160)
+        and payments.time.is_monotonic_increasing
+    )
+    cycle = planted.account_id[planted.kind == "cycle 1"]
+    new = pd.concat([payments, paid]).drop_duplicates(keep=False)
+    round_trip = new[new.payer.isin(cycle)]
+    assert round_trip.payee.tolist() == np.roll(round_trip.payer, -1).tolist()
+    assert round_trip.amount.is_monotonic_decreasing and len(round_trip) == 4
+    with pytest.raises(ValueError, match="schemes=20 takes 660 accounts"):
+        simulate_tables(600, schemes=20)

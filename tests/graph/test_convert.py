@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from gfdnb import Graph
-from gfdnb.data.toy import toy_graph
+from gfdnb.studies.toy import toy_graph
 
 TOY = toy_graph().with_labels([0, -1, 0, 0, 0, 0, 1, 1])
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gfdnb import Graph
-from gfdnb.data.toy import toy_graph
+from gfdnb.studies.toy import toy_graph
 
 EDGES, FEATURES = [[0, 1], [1, 2]], np.eye(3)
 

@@ -31,5 +31,5 @@ def test_fitting_scoring_and_explaining_in_one_pass_gives_the_same(name):
 
 def test_other_detectors_give_no_reasons():
     graph = awkward_graph()
-    with pytest.raises(ValueError, match="Only fused, stacked, huge and naast"):
+    with pytest.raises(ValueError, match="Only evidence, fused, stacked, huge and naast"):
         reasons.explain(gfdnb.detector("degree").fit(graph), graph, [0])

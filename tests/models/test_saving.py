@@ -82,7 +82,7 @@ def test_a_failed_save_leaves_the_old_file(saved):
     assert saved.read_bytes() == before
 
 
-@pytest.mark.parametrize("name", SAVABLE)
+@pytest.mark.parametrize("name", ["fused", "stacked", "huge", "naast"])
 def test_models_saved_in_format_1_still_open(name, tmp_path):
     with safe_open(SAVED / f"1-{name}.model", "numpy") as file:
         recorded = json.loads(file.metadata()["extra"])

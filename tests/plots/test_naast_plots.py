@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 import gfdnb
-from gfdnb.data.toy import toy_graph
 from gfdnb.plots import naast_attention as attention
 from gfdnb.plots import naast_training as training
+from gfdnb.studies.toy import toy_graph
 
 
 @pytest.fixture(autouse=True)

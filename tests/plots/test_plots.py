@@ -7,8 +7,8 @@ import pytest
 from matplotlib.colors import to_hex
 
 from gfdnb import Graph, metrics, plots
-from gfdnb.data.toy import toy_graph
 from gfdnb.experiments import paired_differences, published
+from gfdnb.studies.toy import toy_graph
 
 LABELS = np.array([1, 0, 1, 0, 0, -1])
 SCORES = np.array([0.9, 0.8, 0.7, 0.2, 0.1, 5.0])

@@ -22,7 +22,7 @@ from gfdnb.scoring.wording import Narrator
 from gfdnb.tables.features import derive_features, derive_graph
 from gfdnb.tables.files import read_table
 from gfdnb.tables.network import read_network
-from gfdnb.tables.schema import Choices, Roles
+from gfdnb.tables.schema import Roles
 
 NAMES = {"id": "account_id", "source": "payer", "target": "payee", "amount": "amount"}
 OPTIONS = [word for name, column in NAMES.items() for word in (f"--{name}", column)]
@@ -71,7 +71,15 @@ def brief_training(monkeypatch):
 
 def test_one_ranked_row_an_account(scored, week):
     alerts = scored.alerts
-    assert list(alerts.columns) == ["account_id", "score", "rank", "is_fraud", "reason", "alert"]
+    assert list(alerts.columns) == [
+        "account_id",
+        "score",
+        "rank",
+        "is_fraud",
+        "reason",
+        "alert",
+        "group",
+    ]
     assert sorted(alerts["account_id"]) == sorted(week[0]["account_id"])
     assert alerts["rank"].tolist() == list(range(1, 301))
     assert alerts["score"].is_monotonic_decreasing
@@ -137,8 +145,8 @@ def test_a_partial_leak_is_plain_to_see(week):
 def test_too_few_labels():
     few = np.array([1, 1, 0, 0, 0, 0, 0, -1])
     name, (note,) = fitting.choose_detector(None, few)
-    assert name == "fused" and "2 frauds and 5 normal accounts" in note
-    assert fitting.choose_detector(None, np.full(8, -1)) == ("fused", [])
+    assert name == "evidence" and "2 frauds and 5 normal accounts" in note
+    assert fitting.choose_detector(None, np.full(8, -1)) == ("evidence", [])
     assert fitting.choose_detector(None, np.repeat([0, 1], 5)) == ("stacked", [])
     with pytest.raises(ValueError, match="naast cannot be fitted.*at least 5"):
         fitting.choose_detector("naast", few)
@@ -149,9 +157,9 @@ def test_too_few_labels():
 def test_payments_alone_are_scored_but_unvalidated(week, brief_training, monkeypatch):
     monkeypatch.setattr(result, "MAX_EXPLAINED", 100)
     run = score_tables(week[1], source="payer", target="payee")
-    assert list(run.alerts.columns) == ["account", "score", "rank", "reason", "alert"]
+    assert list(run.alerts.columns) == ["account", "score", "rank", "reason", "alert", "group"]
     assert run.quality is None
-    assert "unvalidated" in str(run.report) and "Detector: fused" in str(run.report)
+    assert "unvalidated" in str(run.report) and "Detector: evidence" in str(run.report)
     assert "'amount', 'time'" in str(run.report)
     assert run.alerts["reason"].str.startswith("Not among").tolist().index(True) == 100
 
@@ -167,7 +175,7 @@ def test_reasons_say_what_the_contributions_and_the_tables_say(monkeypatch):
     )
     payments = pd.DataFrame({"from": list("aaad"), "to": list("bccc")})
     network = read_network(accounts, payments, [], Roles("id", "from", "to", label="y"))
-    features = derive_features(network, Choices())
+    features = derive_features(network, with_patterns=True)
 
     def reason(node, *topics):
         sizes = pd.DataFrame([[1, 0.5, 0.1][: len(topics)]], [node], list(topics))
@@ -306,7 +314,7 @@ def test_the_command(files, tmp_path, brief_training):
     [
         (["--label", "is_frod"], "accounts.csv has no column 'is_frod'. Did you mean 'is_fraud'?"),
         (["--exclude", "segment", "opened"], "repeat the option"),
-        (["--detector", "gcn"], "one of fused, stacked, huge, naast"),
+        (["--detector", "gcn"], "one of evidence, fused, stacked, huge, naast"),
         (["--detector", "stacked"], "Give --label"),
         (["--budget", "0"], "--budget must be a whole number from 1"),
         (["--time", "payer"], "two parts"),
@@ -341,12 +349,14 @@ def test_a_blank_that_counts_as_normal_can_still_be_an_alert(week):
 
 def test_next_week_uses_the_saved_labels_and_new_ones(tmp_path):
     random = np.random.default_rng(0)
-    truth = random.random(600) < 0.15
+    truth = random.random(600) < 0.5  # two sides of one shape, so that only labels tell them apart
     ends = [random.choice(np.flatnonzero(truth == y), (3 * np.sum(truth == y), 2)) for y in (0, 1)]
-    payments = pd.DataFrame(np.r_[*ends, random.integers(600, size=(600, 2))], columns=["s", "t"])
+    payments = pd.DataFrame(
+        np.r_[*ends, np.c_[range(600), random.permutation(600)]], columns=["s", "t"]
+    )
     labels = pd.DataFrame({"id": range(600), "y": truth})
     names = {"id": "id", "source": "s", "target": "t", "label": "y"}
-    first = score_tables(payments, labels=labels[:150], **names, save=tmp_path / "model")
+    first = score_tables(payments, labels=labels[:60], **names, save=tmp_path / "model")
 
     def precision(run):
         scores = run.alerts.set_index(run.alerts["id"].astype(int))["score"]
@@ -356,7 +366,7 @@ def test_next_week_uses_the_saved_labels_and_new_ones(tmp_path):
     later = score_tables(payments, model=tmp_path / "model")
     assert precision(later) == pytest.approx(precision(first), abs=0.02)
     told = score_tables(
-        payments, model=tmp_path / "model", labels=[labels[150:300], labels[300:400]]
+        payments, model=tmp_path / "model", labels=[labels[60:300], labels[300:400]]
     )
     assert told.alerts["y"].count() == 400 and precision(told) > precision(later) + 0.05
 
@@ -379,7 +389,9 @@ def test_a_column_that_comes_close_to_the_label_is_named(week):
 def test_a_19_digit_id_survives_each_format_in_and_out(tmp_path, suffix, brief_training):
     ids = 1234567890123456780 + np.arange(12)
     payments = pd.DataFrame({"s": ids, "t": np.roll(ids, 1)})
-    output.write_alerts(payments.astype(str if suffix == ".xlsx" else int), tmp_path / f"p{suffix}")
+    output.write_table(
+        payments.astype(str if suffix == ".xlsx" else int), tmp_path / f"p{suffix}", "alerts"
+    )
     score_tables(tmp_path / f"p{suffix}", source="s", target="t", out=tmp_path / f"out{suffix}")
     written = read_table(tmp_path / f"out{suffix}", "alerts", ["account"]).columns["account"]
     assert sorted(written.to_pylist()) == list(map(str, ids))

@@ -9,9 +9,9 @@ import gfdnb
 from gfdnb import metrics
 from gfdnb.cli.app import app
 from gfdnb.data.simulator import simulate_tables
-from gfdnb.data.simulator.cards import simulate_cards
 from gfdnb.scoring.payments.signals import EVER, MONTH, WEEK, History, Signal
 from gfdnb.scoring.timing import Timing
+from gfdnb.studies.cards import simulate_cards
 
 ROLES = {"source": "customer_id", "target": "terminal_id", "amount": "amount", "time": "time"}
 ROLES |= {"rank": "payments", "payment_id": "payment_id", "ids": "separate"}
@@ -218,7 +218,8 @@ def test_numbered_steps_on_the_command_line(cards, tmp_path):
         ({"payment_id": "channel", "link": None}, "is no id"),
         ({"rank": "payment"}, "--rank is accounts"),
         ({"detector": "huge"}, "--detector is for accounts"),
-        ({"rank": "sources", "label": None}, "--link is for --rank payments"),
+        ({"rank": "sources", "label": None}, "--payment-id is for --rank payments"),
+        ({"groups": "groups.csv"}, "--groups is for accounts"),
     ],
 )
 def test_mistakes_are_named(cards, options, message):

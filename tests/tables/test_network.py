@@ -28,7 +28,7 @@ def read_network(accounts, payments, labels, roles, choices=None, saved=None):
     """The network, with what is derived from it."""
     tables = labels if isinstance(labels, list) else [] if labels is None else [labels]
     network = reading.read_network(accounts, payments, tables, roles, choices or Choices(), saved)
-    network.features = derive_features(network, choices or Choices())
+    network.features = derive_features(network)
     network.graph = derive_graph(network, network.features)
     network.schema.columns = network.features.columns
     network.notes += network.features.notes

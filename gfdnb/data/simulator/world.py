@@ -89,16 +89,20 @@ def simulate(
 
 
 def simulate_tables(
-    n_nodes: int = 2000, seed: int = 0, mimicry: float = MIMICRY, **dials: Any
+    n_nodes: int = 2000, seed: int = 0, mimicry: float = MIMICRY, schemes: int = 0, **dials: Any
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The world of `simulate`, with the same dials, as a bank would export it.
 
     Returns the accounts (account_id, segment, opened, the features, is_fraud, kind) and one month
     of payments (payer, payee, amount, time). Each edge is one payment or more. `kind` gives the
-    label away, so it is no feature.
+    label away, so it is no feature. `schemes` plants so many cycles, chains, splits, circles and
+    device farms, and adds the column `device`.
     """
     import pandas as pd
 
+    from gfdnb.data.simulator.schemes import plant
+
+    Range(0, whole=True).check(schemes=schemes)
     graph = simulate(n_nodes, mimicry=mimicry, seed=seed, **dials)
     rng = np.random.default_rng(seed).spawn(4)[3]  # `simulate` takes the first three streams
     ids = pd.Series(np.arange(1, n_nodes + 1)).astype(str).str.zfill(len(str(n_nodes)) + 2)
@@ -115,4 +119,5 @@ def simulate_tables(
             graph.relation(name).to_scipy()[month.payer, month.payee] for name in graph.relations
         ]
         parties["channel"] = np.take(graph.relations, np.argmax(is_on, axis=0))
-    return accounts, pd.DataFrame(month._asdict() | parties, copy=False)
+    payments = pd.DataFrame(month._asdict() | parties, copy=False)
+    return plant(rng, accounts, payments, schemes) if schemes else (accounts, payments)

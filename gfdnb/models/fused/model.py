@@ -4,7 +4,7 @@ Each view is turned into *surprise*, minus the log of the share of nodes that sc
 that views in any unit can be added and only their tails matter.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,8 @@ from gfdnb.models.base import Detector, with_settings
 from gfdnb.models.fused.rings import density
 from gfdnb.models.huge import HUGE
 from gfdnb.models.huge.batches import is_large
-from gfdnb.models.reasons import Assessment, contributions
+from gfdnb.models.reasons import Assessment, contributions, divide
+from gfdnb.patterns.chance import rank_surprise
 
 TOP = 0.1  # the share of nodes on which two views are compared
 MIN_WEIGHT = 0.25  # of the outlier view, which may see fraud that HUGE cannot
@@ -37,7 +38,7 @@ class Look(NamedTuple):
 
 @with_settings
 class Fused(Detector):
-    """The recommended detector where there are no labels. Scores compare nodes of one graph.
+    """HUGE, outliers and tight groups in one score, without labels. It compares nodes of one graph.
 
     Parameters
     ----------
@@ -60,14 +61,11 @@ class Fused(Detector):
             return self._views(unlabelled, self._look(unlabelled))
 
     def _fit(self, graph: Graph) -> Look:
-        huge = HUGE(epochs=self.epochs, lr=2e-3, scaling=self.scaling)
-        if is_large(graph):
-            huge.set_params(batch_size=2048, max_neighbors=10, max_steps=self.epochs)
-        self.huge_ = huge.set_params(seed=self.seed, device=self.device).fit(graph)
+        self.huge_ = quick_huge(self, graph)
         usual = self._compared_with(graph)
         self.scaler_ = make_scaler("standard").fit(graph.features[usual])
         self.median_ = np.median(self.scaler_.transform(graph.features[usual]), axis=0)
-        look = self._look(graph, huge.heterophily_)
+        look = self._look(graph, self.huge_.heterophily_)
         top = [view[usual] >= -np.log(TOP) for view in (look.contrast, look.outlier)]
         overlap, by_chance = np.mean(top[0] & top[1]), top[0].mean() * top[1].mean()
         self.outlier_weight_ = max(MIN_WEIGHT, 1 - by_chance / overlap if overlap else 0)
@@ -80,13 +78,13 @@ class Fused(Detector):
         def explain(nodes: np.ndarray) -> pd.DataFrame:
             """Each view's share of the score, divided among what made it."""
             contrast, outlier, ring = views.to_numpy()[nodes].T
-            itself, peers = _divide(contrast, look.own_and_peers[nodes]).T
+            itself, peers = divide(contrast, look.own_and_peers[nodes]).T
             return contributions(
                 graph,
                 nodes,
                 {"ring": ring, "suspects_nearby": peers},
-                own=_divide(outlier, look.deviations[nodes] ** 2),
-                contrast=_divide(itself, look.huge.explain(nodes)["contrast"].to_numpy()),
+                own=divide(outlier, look.deviations[nodes] ** 2),
+                contrast=divide(itself, look.huge.explain(nodes)["contrast"].to_numpy()),
             )
 
         return Assessment(views.sum(axis=1).to_numpy(), explain)
@@ -101,7 +99,7 @@ class Fused(Detector):
                 graph.with_features(self.huge_.scaler_.transform(graph.features))
             )
         contrast, outlier = (
-            surprise(x, usual) for x in (own + peers, np.linalg.norm(deviations, axis=1))
+            rank_surprise(x, usual) for x in (own + peers, np.linalg.norm(deviations, axis=1))
         )
         return Look(huge, np.column_stack([own, peers]), deviations, halo, contrast, outlier)
 
@@ -109,7 +107,7 @@ class Fused(Detector):
         # A tight group of look-alikes is what the contrast view takes for the most normal.
         tight = density(graph, np.random.default_rng(self.seed))
         tight, usual = tight + graph.neighbor_mean(tight), self._compared_with(graph)
-        both = np.minimum(surprise(tight, usual), surprise(-look.halo, usual))
+        both = np.minimum(rank_surprise(tight, usual), rank_surprise(-look.halo, usual))
         ring = 2 * np.maximum(both + np.log(RING_TOP), 0)  # twice, since it takes two tails
         outlier = self.outlier_weight_ * look.outlier
         return pd.DataFrame({"contrast": look.contrast, "outlier": outlier, "ring": ring})
@@ -118,12 +116,9 @@ class Fused(Detector):
         return (graph.degree > 0) | (self.count_isolated or not graph.n_edges)
 
 
-def surprise(scores: np.ndarray, among: np.ndarray | slice = slice(None)) -> np.ndarray:
-    others = np.sort(scores[among])
-    return -np.log(np.maximum(len(others) - np.searchsorted(others, scores), 0.5) / len(others))
-
-
-def _divide(totals: np.ndarray, claims: np.ndarray) -> np.ndarray:
-    """Share each total in proportion to the positive claims of its row, or evenly without any."""
-    claims = np.maximum(claims, 0) + 1e-12
-    return totals[:, None] * claims / claims.sum(axis=1, keepdims=True)
+def quick_huge(model: Any, graph: Graph) -> HUGE:
+    """A HUGE with the `model`'s settings, trained briefly at a high learning rate."""
+    huge = HUGE(epochs=model.epochs, lr=2e-3, scaling=model.scaling)
+    if is_large(graph):
+        huge.set_params(batch_size=2048, max_neighbors=10, max_steps=model.epochs)
+    return huge.set_params(seed=model.seed, device=model.device).fit(graph)

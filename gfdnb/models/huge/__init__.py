@@ -1,5 +1,3 @@
 """HUGE. Start at `equations.py`, which is the paper; `model.py` computes the same, fast."""
 
 from gfdnb.models.huge.model import HUGE
-
-__all__ = ["HUGE"]

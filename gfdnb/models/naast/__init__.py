@@ -1,5 +1,3 @@
 """NAAST-GNN. Start at `equations.py`, which is the paper; `layer.py` computes the same, fast."""
 
 from gfdnb.models.naast.model import NAAST, PAPER_GRID, VARIANTS
-
-__all__ = ["NAAST", "PAPER_GRID", "VARIANTS"]

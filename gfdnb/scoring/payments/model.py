@@ -14,8 +14,8 @@ from gfdnb.models.stacked.learners import open_trees, xgboost
 from gfdnb.scoring.fitting import MIN_LABELS
 from gfdnb.scoring.payments.signals import Signal
 from gfdnb.scoring.timing import Timing
+from gfdnb.tables.attributes import Features
 from gfdnb.tables.columns import Column
-from gfdnb.tables.features import Features
 from gfdnb.tables.ledger import Ledger
 from gfdnb.tables.schema import Schema
 
@@ -30,7 +30,7 @@ CHUNK = 20_000
 
 
 @dataclass
-class Evidence:
+class Inputs:
     """For each payment, its parties' past and its own columns."""
 
     signals: dict[Signal, np.ndarray]
@@ -54,7 +54,7 @@ class Stage:
 
     @classmethod
     def fit(
-        cls, start: float, evidence: Evidence, frauds: np.ndarray, normals: np.ndarray, seed: int
+        cls, start: float, inputs: Inputs, frauds: np.ndarray, normals: np.ndarray, seed: int
     ) -> Stage:
         """Learn from a sample of each class. The offset undoes what sampling does to the odds."""
         if min(len(frauds), len(normals)) < MIN_LABELS:
@@ -64,16 +64,16 @@ class Stage:
         normals = random.permutation(normals)[: round(np.interp(len(frauds), *NORMALS_BY_FRAUDS))]
         rows = np.r_[frauds, normals]
         # What never varies in the sample is left out, so that nothing later can change the trees.
-        signals = [name for name, values in evidence.signals.items() if _varies(values[rows])]
+        signals = [name for name, values in inputs.signals.items() if _varies(values[rows])]
         columns = [
             Column.learn(column.name, column.kind, values, column.derived, flag=True)
-            for column in evidence.own.columns
-            if (values := evidence.own.values[column.name].iloc[rows]).nunique(dropna=False) > 1
+            for column in inputs.own.columns
+            if (values := inputs.own.values[column.name].iloc[rows]).nunique(dropna=False) > 1
         ]
         if not columns and not signals:
             return cls(start)
         stage = cls(start, None, float(np.log(odds * len(normals) / len(frauds))), signals, columns)
-        x, y = evidence.matrix(rows, stage), np.arange(len(rows)) < len(frauds)
+        x, y = inputs.matrix(rows, stage), np.arange(len(rows)) < len(frauds)
         # Each class gets half of the bins. By plain quantiles, rare frauds would share one.
         few = np.r_[np.flatnonzero(y)[:BINNED], np.flatnonzero(~y)[:BINNED]]
         balanced = len(few) / np.bincount(y[few])[y[few].astype(int)]
@@ -83,24 +83,24 @@ class Stage:
         trees = np.frombuffer(xgboost.train(settings, sample, ROUNDS).save_raw(), dtype=np.uint8)
         return replace(stage, trees=trees)
 
-    def score(self, evidence: Evidence, rows: np.ndarray) -> np.ndarray:
+    def score(self, inputs: Inputs, rows: np.ndarray) -> np.ndarray:
         if self.trees is None:
-            return expit(self.offset + self.explain(evidence, rows).to_numpy(float).sum(axis=1))
+            return expit(self.offset + self.explain(inputs, rows).to_numpy(float).sum(axis=1))
         trees, chunks = open_trees(self.trees), np.array_split(rows, 1 + len(rows) // CHUNK)
         margins = [
-            trees.inplace_predict(evidence.matrix(chunk, self), predict_type="margin")
+            trees.inplace_predict(inputs.matrix(chunk, self), predict_type="margin")
             for chunk in chunks
         ]
         return expit(np.concatenate(margins, dtype=float) + self.offset)
 
-    def explain(self, evidence: Evidence, rows: np.ndarray) -> pd.DataFrame:
+    def explain(self, inputs: Inputs, rows: np.ndarray) -> pd.DataFrame:
         """What each (view, topic) adds to the log-odds of each of `rows`."""
         if self.trees is None:
-            names = [name for name in evidence.signals if name.measure == "surprise"]
-            parts = np.nan_to_num([evidence.signals[name][rows] for name in names])
+            names = [name for name in inputs.signals if name.measure == "surprise"]
+            parts = np.nan_to_num([inputs.signals[name][rows] for name in names])
             topics = [name[:2] for name in names]
         else:
-            x = xgboost.DMatrix(evidence.matrix(rows, self))
+            x = xgboost.DMatrix(inputs.matrix(rows, self))
             parts = open_trees(self.trees).predict(x, pred_contribs=True, approx_contribs=True).T
             topics = [name[:2] for name in self.signals]
             topics += [("own", column.name) for column in self.columns for _ in column.features]
@@ -130,12 +130,12 @@ class PaymentModel:
         rows["label"] = labels[~labels.index.duplicated()].reindex(rows.index, fill_value=UNKNOWN)
         return replace(self, history=rows.iloc[np.lexsort((rows.index, rows.time))])
 
-    def fit_stage(self, start: float, evidence: Evidence, rows: pd.DataFrame, seed: int) -> Stage:
+    def fit_stage(self, start: float, inputs: Inputs, rows: pd.DataFrame, seed: int) -> Stage:
         """Learn from the labels that had arrived by `start`. `rows` are in order of time."""
         time = rows.time.to_numpy()
         rows = rows[self.timing.has_arrived(time, start) & (time >= self.timing.train_from)]
         frauds, normals = (rows.index[rows.label == y].to_numpy() for y in (FRAUD, NORMAL))
-        return Stage.fit(start, evidence, frauds, normals, seed)
+        return Stage.fit(start, inputs, frauds, normals, seed)
 
     def by_stage(self, time: pd.Series) -> list[tuple[Stage, np.ndarray]]:
         """Each stage, with the index of those payments that fall to it."""

@@ -8,13 +8,14 @@ import pandas as pd
 from gfdnb.graph import FRAUD, UNKNOWN
 from gfdnb.scoring import backtest, report
 from gfdnb.scoring.fitting import DEFAULT_SHARE, MIN_LABELS
-from gfdnb.scoring.payments.model import Evidence, PaymentModel, Stage
+from gfdnb.scoring.payments.model import Inputs, PaymentModel, Stage
 from gfdnb.scoring.payments.signals import History
 from gfdnb.scoring.payments.wording import Narrator
 from gfdnb.scoring.result import MAX_EXPLAINED, Scored, alerts_table, choose_alerts
 from gfdnb.scoring.timing import TICKS, Timing
+from gfdnb.tables.attributes import Features, choose_features, saved_features
 from gfdnb.tables.columns import Column
-from gfdnb.tables.features import DERIVED, Features, choose_features, saved_features
+from gfdnb.tables.features import DERIVED
 from gfdnb.tables.ledger import Ledger, blank_label
 from gfdnb.tables.schema import Roles
 from gfdnb.tables.values import as_text
@@ -33,15 +34,15 @@ def rank_payments(ledger: Ledger, model: PaymentModel, start: float | None, seed
     # In order of time, and indexed by the row in the file.
     rows = model.history.iloc[places].reset_index(drop=True).iloc[np.argsort(places)]
     signals = History(model.history, places, timing).signals(roles.links, roles.ids == "shared")
-    evidence = Evidence(signals, _own_columns(ledger, model, start))
+    inputs = Inputs(signals, _own_columns(ledger, model, start))
     listed = rows if start is None else rows[timing.ticks(rows.time) >= timing.ticks(start)]
     if is_new:
-        model.schema = replace(model.schema, columns=evidence.own.columns)
+        model.schema = replace(model.schema, columns=inputs.own.columns)
         starts = _refits(rows, timing) if start is None else [start]
-        model.stages = [Stage(), *(model.fit_stage(at, evidence, rows, seed) for at in starts)]
+        model.stages = [Stage(), *(model.fit_stage(at, inputs, rows, seed) for at in starts)]
     scores = np.zeros(len(rows))
     for stage, chosen in model.by_stage(listed.time):
-        scores[chosen] = stage.score(evidence, chosen)
+        scores[chosen] = stage.score(inputs, chosen)
 
     tested = listed[listed.label != UNKNOWN]
     if is_new and start is None and len(tested):  # younger labels may still turn to fraud
@@ -50,7 +51,7 @@ def rank_payments(ledger: Ledger, model: PaymentModel, start: float | None, seed
     has_trees = model.stages[-1].trees is not None
     rankings = {"history and graph" if has_trees else "surprise": scores[tested.index]}
     if is_new and len(tested):
-        alone = replace(evidence, signals={})
+        alone = replace(inputs, signals={})
         rival = model.fit_stage(tested.time.min(), alone, rows, seed)
         if rival.trees is not None:
             rankings["features only"] = rival.score(alone, tested.index.to_numpy())
@@ -69,9 +70,9 @@ def rank_payments(ledger: Ledger, model: PaymentModel, start: float | None, seed
     is_open |= start is not None  # in a backtest, no payment had a label when it was scored
     is_alert, is_explained = choose_alerts(scores[order], is_open, model)
     names = list(ledger.typed.columns)
-    narrator = Narrator(evidence, timing, *names[:2])
+    narrator = Narrator(inputs, timing, *names[:2])
     stages = model.by_stage(rows.time.loc[order[is_explained]])
-    drivers = pd.concat([stage.explain(evidence, chosen) for stage, chosen in stages])
+    drivers = pd.concat([stage.explain(inputs, chosen) for stage, chosen in stages])
     drivers = drivers.loc[order[is_explained]].fillna(0)
     reasons = pd.Series(f"Not among the top {MAX_EXPLAINED:,}", range(len(order)))
     reasons[is_explained] = narrator.reasons(drivers)
@@ -81,7 +82,7 @@ def rank_payments(ledger: Ledger, model: PaymentModel, start: float | None, seed
 
     weights = drivers.head(max(20, len(order) // 100)).clip(lower=0).mean()
     weights.index = [narrator.name(*topic) for topic in weights.index]
-    reliance = report.reliance(weights, ledger.labels.classes, evidence.own, slice(None))
+    reliance = report.reliance(weights, ledger.labels.classes, inputs.own, slice(None))
     quality, periods, verdict = trial.judge(timing, model.budget, model.budget)
     if is_new and roles.label and not has_trees:
         notes.append(
@@ -92,8 +93,8 @@ def rank_payments(ledger: Ledger, model: PaymentModel, start: float | None, seed
     counts["earlier payments in the saved model"] = len(model.history) - len(rows)
     sections = {
         "What was read": report.describe_data(counts, ledger.labels, "payments"),
-        "Columns": report.describe_columns(evidence.own, "payments", "times and amounts"),
-        "Notes": notes + ledger.typed.notes + evidence.own.notes,
+        "Columns": report.describe_columns(inputs.own, "payments", "times and amounts"),
+        "Notes": notes + ledger.typed.notes + inputs.own.notes,
         "How good the ranking is": [report.flagged(model, is_alert, is_open, "payment"), *verdict],
         "What the model leans on most": report.describe_reliance(reliance, ledger.labels.classes),
     }

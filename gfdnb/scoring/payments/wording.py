@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from gfdnb._utils.messages import counted, printable
-from gfdnb.scoring.evidence import evidence_of, number
-from gfdnb.scoring.payments.model import Evidence
+from gfdnb.scoring.facts import facts_of
+from gfdnb.scoring.payments.model import Inputs
 from gfdnb.scoring.payments.signals import DAY, EVER, HOUR, MONTH, WEEK, Signal
 from gfdnb.scoring.timing import Timing
 from gfdnb.scoring.wording import MAX_CLAUSES, strongest
+from gfdnb.tables.columns import number
 
 FEW = 5  # earlier payments, up to which a party counts as new
 TOPICS = {
@@ -25,10 +26,10 @@ TOPICS = {
 class Narrator:
     """Writes the reasons. Parties go by their columns' names: `card_id` is "this card"."""
 
-    def __init__(self, evidence: Evidence, timing: Timing, source: str, target: str) -> None:
-        self.signals, self.timing, own = evidence.signals, timing, evidence.own
+    def __init__(self, inputs: Inputs, timing: Timing, source: str, target: str) -> None:
+        self.signals, self.timing, own = inputs.signals, timing, inputs.own
         self.columns = {
-            column.name: evidence_of(column, own.values[column.name], np.zeros(0), "payments")
+            column.name: facts_of(column, own.values[column.name], np.zeros(0), "payments")
             for column in own.columns
         }
         payer, payee = _noun(source, "payer"), _noun(target, "payee")

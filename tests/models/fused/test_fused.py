@@ -4,7 +4,6 @@ import pytest
 import gfdnb
 from gfdnb import metrics
 from gfdnb.models import reasons
-from gfdnb.models.fused.model import surprise
 from gfdnb.models.fused.rings import density
 
 
@@ -18,10 +17,6 @@ def test_fused_finds_loners_rings_and_both(ring_share):
     assert reasons.explain(model, graph, nodes).sum(axis=1).to_numpy() == pytest.approx(
         scores, 1e-4
     )
-
-
-def test_surprise_is_minus_the_log_share_at_least_as_high():
-    assert np.exp(-surprise(np.array([5, 1, 5, 9]))) == pytest.approx([3 / 4, 1, 3 / 4, 1 / 4])
 
 
 def test_density_of_a_clique_a_star_and_a_loner():

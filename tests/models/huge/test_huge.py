@@ -81,7 +81,7 @@ def test_without_the_gnn_the_fast_form_is_eq_8():
 
 def in_dgl(model, graph, guide, encoder, chosen=None):
     pytest.importorskip("dgl")
-    from gfdnb.models.literal.huge import LiteralHUGE
+    from gfdnb.studies.literal.huge import LiteralHUGE
 
     settings = (model.alpha, model.use_gnn, model.self_loops, chosen)
     return LiteralHUGE(graph.to_dgl(), torch.tensor(guide), *settings).loss(encoder)

@@ -37,7 +37,7 @@ def three_forms(graph, variant):
 
     def in_dgl():
         pytest.importorskip("dgl")
-        from gfdnb.models.literal.naast import logits
+        from gfdnb.studies.literal.naast import logits
 
         predicted = logits(network, graph.to_dgl(), y_hat, xi).sigmoid()
         return equations.loss(predicted[target.nodes], target.labels)

@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 
 from gfdnb._utils.checks import Range
+from gfdnb._utils.messages import unknown
+from gfdnb.data.catalogue import TABLES
+from gfdnb.data.download import fetch
 
 FIRST_DAY = pd.Timestamp("2025-01-01")
 PER_DAY, HAUNTS = 1.2, 8  # a card's payments, and the terminals at which it makes most of them
@@ -54,3 +57,12 @@ def simulate_cards(
     )
     payments = payments[day < n_days].sort_values("time", kind="stable", ignore_index=True)
     return payments.reset_index(names="payment_id")
+
+
+def load_cards(name: str, seed: int = 0) -> tuple[pd.DataFrame, str]:
+    """The payments, from the catalogue or "simulated", and whom to credit for them."""
+    if name == "simulated":
+        return simulate_cards(seed=seed).drop(columns="kind"), "Simulated by gfdnb."
+    if name not in TABLES:
+        raise unknown("table of payments", name, ["simulated", *TABLES])
+    return pd.read_parquet(fetch(TABLES[name])), TABLES[name].provenance.credit

@@ -12,10 +12,10 @@ from gfdnb._utils.devices import resolve_device
 from gfdnb._utils.messages import first_line
 from gfdnb.graph.scaling import make_scaler
 from gfdnb.metrics.splits import Split
-from gfdnb.models import migration
 from gfdnb.models.matching import Roster
 from gfdnb.models.registry import detector
 from gfdnb.models.saving import FORMAT_VERSION, SAVABLE, Arrays
+from gfdnb.scoring import migration
 
 
 def read_model(path: str | Path, device: str = "auto") -> tuple[Any, dict[str, Any] | None]:

@@ -12,11 +12,6 @@ from gfdnb._utils.messages import counted, quoted
 from gfdnb.tables.columns import Column
 
 
-def number(value: float) -> str:
-    """Whole from 100 up, and three digits below that."""
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:z.3g}"
-
-
 def percent(share: float) -> str:
     return "under 1%" if share < 0.01 else f"{share:.0%}"
 
@@ -26,6 +21,8 @@ class Quantity:
 
     def __init__(self, column: Column, values: pd.Series, ids: np.ndarray) -> None:
         self.column, self.name, self.values, self.ids = column, column.name, values.to_numpy(), ids
+        self.show = column.show
+        self._medians: dict[str, pd.Series] = {}
 
     def own(self, node: int) -> str | None:
         value, (low, typical, high) = self.values[node], self.quartiles
@@ -62,10 +59,11 @@ class Quantity:
             f"{self._furthest(others, middle, middle - value)}"
         )
 
-    def show(self, value: float) -> str:
-        if self.column.kind == "date":
-            return str(np.datetime64(int(value // 1), "D"))
-        return number(value)
+    def typical_of(self, kind: Category) -> pd.Series:
+        """The median within each of a column's categories."""
+        if kind.name not in self._medians:
+            self._medians[kind.name] = pd.Series(self.values).groupby(kind.codes).median()
+        return self._medians[kind.name]
 
     @cached_property
     def quartiles(self) -> np.ndarray:
@@ -95,14 +93,14 @@ class Category:
 
     def own(self, node: int) -> str | None:
         code = self.codes[node]
-        return f"{self._is(code)} ({percent(self.shares[code])} of {self.rows})"
+        return f"{self.says(code)} ({percent(self.shares[code])} of {self.rows})"
 
     def among(self, others: np.ndarray) -> str | None:
         codes, counts = np.unique(self.codes[others], return_counts=True)
         place = np.argmax(counts - len(others) * self.shares[codes])  # furthest above its share
         code = codes[place]
         return (
-            f"{self._is(code)} for {counts[place]:,} of its {_counterparties(others)} "
+            f"{self.says(code)} for {counts[place]:,} of its {_counterparties(others)} "
             f"({percent(self.shares[code])} of accounts), "
             f"such as {self.ids[others[self.codes[others] == code][0]]}"
         )
@@ -116,14 +114,14 @@ class Category:
             f"such as {self.ids[unlike[0]]}"
         )
 
-    def _is(self, code: int) -> str:
+    def says(self, code: int) -> str:
         return f"{self.name} is {quoted(self.levels[code - 1]) if code else 'empty'}"
 
 
-Evidence = Quantity | Category
+Facts = Quantity | Category
 
 
-def evidence_of(column: Column, values: pd.Series, ids: np.ndarray, rows: str) -> Evidence:
+def facts_of(column: Column, values: pd.Series, ids: np.ndarray, rows: str) -> Facts:
     if column.kind in ("number", "date"):
         return Quantity(column, values, ids)
     return Category(column, values, ids, rows)

@@ -26,7 +26,7 @@ def connected_part(graph: Graph, n_nodes: int) -> Graph:
 def huge_losses(graph: Graph) -> tuple[Encoder, dict[str, Callable[[], Tensor]]]:
     """A new network, and its loss on `graph` (which has no isolated node) in each form."""
     import_dgl()
-    from gfdnb.models.literal.huge import LiteralHUGE
+    from gfdnb.studies.literal.huge import LiteralHUGE
 
     model = HUGE()
     graph = graph.with_features(make_scaler(model.scaling).fit_transform(graph.features))

@@ -6,7 +6,7 @@ from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 
 from gfdnb import heterophily
-from gfdnb.heterophily import agreement
+from gfdnb.studies import agreement
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -5,10 +5,9 @@ from helpers import graphs
 from hypothesis import given
 
 from gfdnb import Graph
-from gfdnb.data.toy import toy_graph
-from gfdnb.heterophily import neighborhoods
-from gfdnb.ops import filters
 from gfdnb.plots.heterophily import neighborhood_distributions
+from gfdnb.studies import filters, neighborhoods
+from gfdnb.studies.toy import toy_graph
 
 TOY = toy_graph()
 NORMAL_SHARES, FRAUD_SHARES = [0, 1 / 3, 1 / 4, 0, 1 / 3, 1 / 3], [1 / 4, 1 / 2]

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from gfdnb import Graph
-from gfdnb.heterophily import MEASURES, euclidean_distance, halo_distance, properties
+from gfdnb.heterophily import MEASURES, euclidean_distance, halo_distance
+from gfdnb.studies import properties
 
 
 def test_the_search_gives_table_1_except_for_halos_starred_monotonicity():

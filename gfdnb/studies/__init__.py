@@ -1,0 +1,1 @@
+"""What the lessons measure and demonstrate, and no detector needs."""

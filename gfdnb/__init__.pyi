@@ -18,5 +18,6 @@ from .models.naast import NAAST as NAAST
 from .models.registry import detector as detector
 from .scoring.api import score_tables as score_tables
 from .scoring.loading import load_model as load_model
+from .scoring.review import Review as Review
 
 __version__: str

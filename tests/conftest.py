@@ -1,5 +1,6 @@
 import functools
 import os
+import shutil
 
 import pytest
 from hypothesis import settings
@@ -24,3 +25,12 @@ def real_graph():
     if not os.environ.get("GFDNB_DATA"):
         pytest.skip("set GFDNB_DATA to a folder of the real graphs")
     return functools.cache(gfdnb.load)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium on the PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium)

@@ -51,6 +51,9 @@ def score(
         list[Path] | None,
         _option("FILE", "A table with the --id and --label columns. Repeat it; a later one wins."),
     ] = None,
+    verdicts: Annotated[
+        Path | None, _option("FILE", "Reviews so far: the id, and a verdict of fraud or normal.")
+    ] = None,
     fraud_value: Annotated[
         list[str] | None, _option("VALUE", "A label that means fraud. Repeat for several.")
     ] = None,

@@ -25,14 +25,18 @@ def plain(value: object) -> str:
     return re.sub(r"[\\`*_\[\]<>&$|~#]", lambda match: f"&#{ord(match[0])};", words)
 
 
-def interact(function: Callable[..., Any], **controls: Any) -> None:
-    """Show controls that call `function`, as ipywidgets does; in a headless run, only a note.
+def is_live() -> bool:
+    """Whether a person is at the notebook. papermill can hang on a widget's messages.
 
-    papermill can hang on the messages of an Output widget, so a headless run gets none. A front
-    end with a person at it says that it accepts typed input, and papermill says that it does not.
+    Such a front end says that it accepts typed input, and papermill says that it does not.
     """
     kernel = getattr(get_ipython(), "kernel", None)
-    if kernel and kernel.get_parent()["content"].get("allow_stdin"):
+    return bool(kernel and kernel.get_parent()["content"].get("allow_stdin"))
+
+
+def interact(function: Callable[..., Any], **controls: Any) -> None:
+    """Show controls that call `function`, as ipywidgets does; in a headless run, only a note."""
+    if is_live():
         ipywidgets.interact(function, **controls)
     else:
         say(WIDGET_NOTE)

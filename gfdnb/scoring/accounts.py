@@ -1,6 +1,6 @@
 """From a `Network` to ranked accounts."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,128 +12,201 @@ from gfdnb.models.reasons import Assessment
 from gfdnb.models.registry import name_of
 from gfdnb.scoring import fitting, report
 from gfdnb.scoring.backtest import try_accounts
+from gfdnb.scoring.page.build import Desk
+from gfdnb.scoring.page.dossiers import parties_of
 from gfdnb.scoring.pipeline import Pipeline
 from gfdnb.scoring.result import MAX_EXPLAINED, Scored, alerts_table, choose_alerts
+from gfdnb.scoring.rounds import Rounds
 from gfdnb.scoring.timing import Timing
 from gfdnb.scoring.wording import Narrator, by_column
-from gfdnb.tables.features import Features, derive_features, derive_graph
+from gfdnb.tables.attributes import Features
+from gfdnb.tables.features import derive_features, derive_graph
 from gfdnb.tables.network import Network
+
+When = tuple[Timing, float | None] | None  # times the backtest, if the payments have times
+
+
+@dataclass
+class Run:
+    """A detector's view of one network."""
+
+    network: Network
+    features: Features
+    graph: Graph
+    pipeline: Pipeline
+    found: Assessment
+    is_new: bool
+
+    @property
+    def name(self) -> str:
+        return name_of(self.pipeline.detector)
 
 
 def rank_accounts(
     network: Network,
     saved: Pipeline | None,
-    when: tuple[Timing, float | None] | None,
+    when: When,
     budget: int | None,
+    verdicts: pd.DataFrame | None,
     **fit: Any,
 ) -> Scored:
-    """Fit a detector, or take the `saved` one. `when` times the backtest, if there are times."""
+    """Fit a detector, or take the `saved` one, and let any `verdicts` reorder its ranking."""
     judged_on = network.labels.classes  # the labels of these tables alone
-    if saved:
-        network.labels = network.labels.over(saved.recall(network), str(network.schema.roles.label))
-    name = name_of(saved.detector) if saved else _choose(network, fit.pop("detector"))
-    features = derive_features(network, with_patterns=name in ("evidence", "stacked"))
-    graph = derive_graph(network, features, with_links=name == "stacked")
-    roles, is_ranked = network.schema.roles, network.is_ranked
-    if saved:
-        pipeline, found = saved, saved.detector.assess(graph, graph.labels)
-    else:
-        pipeline, found = _fit(name, network, features, graph, **fit)
-    pipeline = replace(pipeline.remembering(network), budget=budget or pipeline.budget)
-    model, scores = pipeline.detector, found.scores
+    run = _score(network, saved, **fit) if saved else _fit(network, **fit)
+    run.pipeline = replace(run.pipeline.remembering(network), budget=budget or run.pipeline.budget)
+    rounds = None
+    if verdicts is not None and len(verdicts):
+        rounds = Rounds(network, run.graph, run.found.scores, verdicts, fit["seed"])
+    alerts, drivers = _alerts(run, rounds)
 
-    order = np.flatnonzero(is_ranked)[np.argsort(-scores[is_ranked], kind="stable")]  # ties by id
-    is_unlabelled = ~network.labels.is_settled[order]
-    is_open = is_unlabelled & network.is_subject[order]
-    is_alert, is_explained = choose_alerts(scores[order], is_open, pipeline)
-    drivers = by_column(found.explain(order[is_explained]), features)
-    degree = pd.Series(graph.degree[order], dtype=str)
-    reasons = f"Not among the top {MAX_EXPLAINED:,}; counterparties: " + degree
-    reasons[is_explained] = Narrator(network, features, graph, order, name).reasons(drivers)
+    quality, periods, verdict = _judge(run, judged_on, when)
+    reliance = _reliance(run, drivers)
+    subjects = alerts[network.is_subject[alerts.index]]
+    is_open = ~network.labels.is_settled[subjects.index]
+    if rounds:
+        is_open &= ~subjects.index.isin(rounds.verdicts.index)
+    sections = _sections(
+        run, subjects, is_open, rounds, verdict * (not rounds or quality is not None)
+    )
+    sections["What the model leans on most"] = report.describe_reliance(reliance, run.graph.labels)
+    n_beyond = np.sum(run.found.scores[subjects.index[is_open]] >= run.pipeline.threshold)
+    trust = (
+        rounds.trust()
+        if rounds
+        else report.trust(
+            quality, "account", periods is not None, n_beyond if run.name == "evidence" else None
+        )
+    )
+    labels = rounds.labels if rounds else run.graph.labels
+    desk = Desk(
+        subjects[is_open],
+        lambda: parties_of(network, labels, alerts),
+        verdicts=rounds and rounds.listing(),
+    )
+    summary = report.Report.of(sections, subjects, is_open, "accounts", trust, desk)
+    return Scored(alerts, run.pipeline, summary, quality, reliance, periods, run.graph, network)
+
+
+def _derive(network: Network, name: str) -> tuple[Features, Graph]:
+    features = derive_features(network, with_patterns=name in ("evidence", "stacked"))
+    return features, derive_graph(network, features, with_links=name == "stacked")
+
+
+def _score(network: Network, saved: Pipeline, **_: Any) -> Run:
+    network.labels = network.labels.over(saved.recall(network), str(network.schema.roles.label))
+    features, graph = _derive(network, name_of(saved.detector))
+    return Run(network, features, graph, saved, saved.detector.assess(graph, graph.labels), False)
+
+
+def _fit(network: Network, detector: str | None, seed: int, device: str) -> Run:
+    name, notes = fitting.choose_detector(detector, network.labels.classes)
+    network.notes += notes
+    features, graph = _derive(network, name)
+    model, found = fitting.fit_detector(name, graph, seed, device)
+    # For a model that has not chosen its threshold, it is the top scores' lowest.
+    scores = np.sort(found.scores[network.activity.usual])
+    lowest = scores[-max(1, round(fitting.DEFAULT_SHARE * len(scores)))]
+    schema = replace(network.schema, columns=features.columns)
+    pipeline = Pipeline(model, schema, float(getattr(model, "threshold_", lowest)))
+    return Run(network, features, graph, pipeline, found, True)
+
+
+def _alerts(run: Run, rounds: Rounds | None) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The ranked table, and what drove the scores of its explained rows."""
+    network, graph, roles = run.network, run.graph, run.network.schema.roles
+    scores, ranked = (
+        rounds.scores if rounds else run.found.scores,
+        np.flatnonzero(network.is_ranked),
+    )
+    order = ranked[np.argsort(-scores[ranked], kind="stable")]  # ties by id
+    is_open = network.is_subject & ~network.labels.is_settled
+    is_alert, is_explained = choose_alerts(run.found.scores[order], is_open[order], run.pipeline)
+    if rounds:
+        is_alert = np.isin(order, rounds.next(order[is_alert], run.pipeline.budget))
+        is_explained |= is_alert
+    explained = order[is_explained]
+    drivers = by_column(run.found.explain(explained), run.features)
+    told = Narrator(network, run.features, graph, order, run.name).reasons(drivers)
+    reasons = f"Not among the top {MAX_EXPLAINED:,}; counterparties: " + pd.Series(
+        graph.degree[order], dtype=str
+    )
+    reasons[is_explained] = (
+        rounds.reasons(explained, told, is_alert[is_explained]) if rounds else told
+    )
     group = pd.array(network.group_of[order], "Int32")
     group[group == 0] = pd.NA
-    given = network.ids, network.labels.shown
-    alerts = alerts_table(order, scores, reasons, is_alert, *given, group=group)
+    more = {"group": group} | ({"verdict": rounds.words[order]} if rounds else {})
+    alerts = alerts_table(
+        order, scores, reasons, is_alert, network.ids, network.labels.shown, **more
+    )
     if roles.ids == "separate":
-        is_target = network.parties.is_target[order]
-        alerts["side"] = np.where(is_target, str(roles.target), str(roles.source))
+        alerts["side"] = network.sides[order]
+    return alerts, drivers
 
+
+def _reliance(run: Run, drivers: pd.DataFrame) -> pd.DataFrame:
+    model, scores = run.pipeline.detector, run.found.scores
     if hasattr(model, "importances_"):
-        weights = by_column(model.importances_.to_frame().T, features).iloc[0]
+        weights = by_column(model.importances_.to_frame().T, run.features).iloc[0]
     else:  # what lifts the top of the list
-        n_top = name == "evidence" and np.sum(scores >= pipeline.threshold)
-        weights = drivers.head(n_top or max(20, len(order) // 20)).clip(lower=0).mean()
-    reliance = report.reliance(report.named(weights), graph.labels, features, network.is_listed)
-    if when and model.supervised and not saved:
-        trial = try_accounts(model, network, features, is_ranked, *when)
-        # As deep into the tested accounts as the budget goes into the open ones.
-        unknown = judged_on[is_ranked & (judged_on == UNKNOWN)]
-        n_alerts = budget and fitting.labelled_budget(np.r_[trial.labels, unknown], budget)
-        quality, periods, verdict = trial.judge(when[0], n_alerts, None)
-    else:
-        judged = graph.with_labels(np.where(is_ranked, judged_on, UNKNOWN))
-        periods, (quality, verdict) = None, _judge(pipeline, judged, scores, is_new=not saved)
-    columns = report.describe_columns(features, "accounts", "payments")
+        n_top = int(np.sum(scores >= run.pipeline.threshold)) * (run.name == "evidence")
+        top = drivers.head(n_top or max(20, run.network.is_ranked.sum() // 20))
+        weights = top.clip(lower=0).mean()
+    named = report.named(weights)
+    return report.reliance(named, run.graph.labels, run.features, run.network.is_listed)
+
+
+def _sections(
+    run: Run, alerts: pd.DataFrame, is_open: np.ndarray, rounds: Rounds | None, verdict: list
+) -> dict[str, list[report.Block]]:
+    network, pipeline = run.network, run.pipeline
+    columns = report.describe_columns(run.features, "accounts", "payments")
     if network.unused:
         columns.append(
             f"Unused columns of the payments: {listed(network.unused, 100)}. "
             "Only --source, --target, --amount, --time, --relation and --link are read."
         )
-    flagged = report.flagged(pipeline, is_alert, is_unlabelled, "account")
-    sections = {
+    opening: list[report.Block] = [f"Detector: {run.name}{', as saved' * (not run.is_new)}."]
+    if rounds:
+        opening += ["Any figures here are the detector's, before the verdicts."] * bool(verdict)
+    else:
+        opening[0] += " " + report.flagged(pipeline, alerts.alert.to_numpy(), is_open, "account")
+        if run.name == "evidence":
+            opening += report.describe_standing_out(pipeline, alerts.score.to_numpy()[is_open])
+    return {
         "What was read": report.describe_data(network.counts, network.labels, "accounts"),
         "Columns": columns,
-        "Notes": network.notes + features.notes,
-        "How good the ranking is": [
-            f"Detector: {name_of(model)}{', as saved' * bool(saved)}. {flagged}",
-            *report.describe_standing_out(pipeline, scores[order][is_open]) * (name == "evidence"),
-            *verdict,
-        ],
+        "Notes": network.notes + run.features.notes,
+        "Verdicts so far": rounds.describe() if rounds else [],
+        "How good the ranking is": opening + verdict,
         "Groups": report.describe_groups(network.groups),
-        "What the model leans on most": report.describe_reliance(reliance, graph.labels),
     }
-    summary = report.Report.of(
-        sections,
-        alerts[network.is_subject[order]],
-        is_unlabelled[network.is_subject[order]],
-        "accounts",
-    )
-    return Scored(alerts, pipeline, summary, quality, reliance, periods, graph, network)
-
-
-def _choose(network: Network, wanted: str | None) -> str:
-    name, notes = fitting.choose_detector(wanted, network.labels.classes)
-    network.notes += notes
-    return name
-
-
-def _fit(
-    name: str, network: Network, features: Features, graph: Graph, **fit: Any
-) -> tuple[Pipeline, Assessment]:
-    model, found = fitting.fit_detector(name, graph, **fit)
-    # For a model that has not chosen its threshold, it is the top scores' lowest.
-    scores = np.sort(found.scores[network.activity.usual])
-    lowest = scores[-max(1, round(fitting.DEFAULT_SHARE * len(scores)))]
-    threshold = float(getattr(model, "threshold_", lowest))
-    return Pipeline(model, replace(network.schema, columns=features.columns), threshold), found
 
 
 def _judge(
-    pipeline: Pipeline, graph: Graph, scores: np.ndarray, is_new: bool
-) -> tuple[pd.DataFrame | None, list[report.Block]]:
-    """The quality of these very scores, where there is no later period to test on."""
-    model, labels = pipeline.detector, graph.labels
+    run: Run, labels: np.ndarray, when: When
+) -> tuple[pd.DataFrame | None, pd.DataFrame | None, list[report.Block]]:
+    """The quality, each period's, and both in words: of a backtest, or else of these scores."""
+    model, budget, is_ranked = run.pipeline.detector, run.pipeline.budget, run.network.is_ranked
+    if when and model.supervised and run.is_new:
+        trial = try_accounts(model, run.network, run.features, is_ranked, *when)
+        # As deep into the tested accounts as the budget goes into the open ones.
+        unknown = labels[is_ranked & (labels == UNKNOWN)]
+        n_alerts = budget and fitting.labelled_budget(np.r_[trial.labels, unknown], budget)
+        return trial.judge(when[0], n_alerts, None)
+    labels = np.where(is_ranked, labels, UNKNOWN)
     if not fitting.has_enough(labels):
-        return None, [
+        lack = (
             f"This ranking is unvalidated: checking it takes {fitting.MIN_LABELS} labels of each "
             f"class, and these tables have {counted(np.sum(labels == FRAUD), 'known fraud')} and "
             f"{counted(np.sum(labels == NORMAL), 'normal account')}. A high score is a lead, not a "
             "finding."
-        ]
-    n_alerts = fitting.labelled_budget(labels, pipeline.budget)
-    quality = fitting.judge(model, graph, scores, n_alerts, is_new)
-    if is_new or not model.supervised or (model.uses_known_labels and len(model.roster_.ids)):
+        )
+        return None, None, [lack]
+    n_alerts, graph = fitting.labelled_budget(labels, budget), run.graph.with_labels(labels)
+    quality = fitting.judge(model, graph, run.found.scores, n_alerts, run.is_new)
+    if run.is_new or not model.supervised or (model.uses_known_labels and len(model.roster_.ids)):
         how = "Held out: no labelled account was scored with the help of its own label."
     else:
         how = "Not held out: the saved model may have learnt from some of these labels."
-    return quality, [how, *report.describe_quality(quality, n_alerts, "account")]
+    return quality, None, [how, *report.describe_quality(quality, n_alerts, "account")]

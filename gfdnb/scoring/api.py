@@ -21,6 +21,7 @@ from gfdnb.tables.ledger import read_ledger
 from gfdnb.tables.network import read_network
 from gfdnb.tables.schema import Choices, Roles, Schema
 from gfdnb.tables.table import Spelling, key
+from gfdnb.tables.verdicts import read_verdicts
 
 # These bring torch, so a mistake in the tables is reported without waiting for it.
 lazy from gfdnb.scoring.accounts import rank_accounts
@@ -54,6 +55,7 @@ def score_tables(
     train_from: object = None,
     label: str | None = None,
     labels: Source | Iterable[Source] | None = None,
+    verdicts: Source | None = None,
     fraud_value: Several = None,
     normal_value: Several = None,
     unknown_value: Several = None,
@@ -86,6 +88,7 @@ def score_tables(
     ids : "shared" if an id in `source` and the same id in `target` are one party, else "separate".
     rank : "accounts", "sources", "targets" or "payments"; docs/payments.md describes the last.
     label, labels : the column of known frauds, and any tables that have it besides the accounts.
+    verdicts : a table of the id and `verdict`, fraud or normal, which reorders the ranking.
     link : columns of either table whose equal values tie parties together, such as a device.
     detector : one of `DETECTORS`. By default stacked with labels, else evidence.
     model : a model from an earlier call, or its file. Nothing is fitted, and it knows its columns.
@@ -103,7 +106,7 @@ def score_tables(
     saved = None if model is None else _open_model(model, device)
     # A model of payments only gains history, so it may be saved over itself.
     is_renewed = saved and isinstance(saved, PaymentModel) and str(save) == str(model)
-    given = (nodes, edges, *label_tables, None if is_renewed else model)
+    given = (nodes, edges, verdicts, *label_tables, None if is_renewed else model)
     inputs = [
         Path(path).expanduser().absolute() for path in given if isinstance(path, str | PathLike)
     ]
@@ -125,7 +128,12 @@ def score_tables(
         choices = replace(choices, spelling=_overlaid(saved.schema.spelling, spelling))
     _check_roles(roles, nodes is not None, bool(label_tables), saved is not None)
     timed = {"--delay": delay, "--test-from": test_from, "--train-from": train_from}
-    _check_parts(roles, timed, {"--detector": detector, "--groups": groups}, saved is not None)
+    _check_parts(
+        roles,
+        timed,
+        {"--detector": detector, "--groups": groups, "--verdicts": verdicts is not None},
+        saved is not None,
+    )
 
     if roles.rank == "payments":
         schema = replace(saved.schema if saved else Schema(roles), roles=roles)
@@ -144,7 +152,8 @@ def score_tables(
         times = network.payments.time
         when = None if times is None else read_timing(times, network.schema, delay, test_from)
         fit = {"detector": detector, "seed": seed, "device": device}
-        result = rank_accounts(network, saved, when, budget, **fit)
+        decided = None if verdicts is None else read_verdicts(verdicts, network)
+        result = rank_accounts(network, saved, when, budget, decided, **fit)
     result.inputs = inputs
     result.write(out, report, save, groups)
     return result

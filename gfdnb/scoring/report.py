@@ -12,6 +12,7 @@ from scipy.stats import binomtest
 from gfdnb._utils.messages import counted, printable
 from gfdnb.graph import FRAUD, NORMAL, UNKNOWN
 from gfdnb.metrics import NAMES
+from gfdnb.scoring.page.build import Desk, render
 from gfdnb.tables.attributes import Features
 from gfdnb.tables.labels import Labels
 from gfdnb.tables.leaks import NEAR_COPY, copies_label, frauds_given_away
@@ -46,14 +47,19 @@ class Report:
     sections: dict[str, list[Block]]
     leads: pd.DataFrame  # the first accounts to look at
     leads_title: str
+    trust: str  # how far to trust the ranking, in two sentences
+    desk: Desk
 
     @classmethod
-    def of(cls, sections: dict, alerts: pd.DataFrame, is_open: np.ndarray, rows: str) -> Report:
-        leads, title = alerts.drop(columns="alert"), "The highest scores"
+    def of(
+        cls, sections: dict, alerts: pd.DataFrame, is_open: np.ndarray, rows: str, *more: Any
+    ) -> Report:
+        leads, title = alerts, "The highest scores"
         if is_open.any() and not is_open.all():
             leads, title = leads[is_open], f"The highest scores among {rows} without a label"
         sections["Notes"] = list(dict.fromkeys(sections["Notes"]))
-        return cls({name: part for name, part in sections.items() if part}, leads.head(100), title)
+        filled = {name: part for name, part in sections.items() if part}
+        return cls(filled, leads.head(100).drop(columns="alert"), title, *more)
 
     def __str__(self) -> str:
         lines = []
@@ -71,19 +77,31 @@ class Report:
 
     def page(self) -> str:
         """A web page that needs no other file."""
-        head = '<!DOCTYPE html>\n<html lang="en"><meta charset="utf-8"><title>Alerts</title>'
-        return f"{head}\n<h1>Alerts</h1>\n{self._repr_html_()}\n</html>\n"
+        return render(self.desk, self.trust, _html(self.sections))
 
     def _repr_html_(self) -> str:
         leads = self.leads.head(N_ALERTS["page"]).dropna(axis=1, how="all").round({"score": 3})
+        body = _html(self.sections | {self.leads_title: [leads]})
         # The two ignore classes keep Jupyter from reading $5 and $6 as a formula.
-        parts = [f'<div class="gfdnb-report tex2jax_ignore mathjax_ignore"><style>{STYLE}</style>']
-        for title, blocks in (self.sections | {self.leads_title: [leads]}).items():
-            parts.append(f"<h3>{escape(title)}</h3>")
-            for block in blocks:
-                is_text = isinstance(block, str)
-                parts.append(f"<p>{escape(block)}</p>" if is_text else _html_table(block))
-        return "\n".join([*parts, "</div>"])
+        classes = "gfdnb-report tex2jax_ignore mathjax_ignore"
+        return f'<div class="{classes}"><style>{STYLE}</style>\n{body}\n</div>'
+
+
+def trust(quality: pd.DataFrame | None, noun: str, is_backtest: bool, n_beyond: Any = None) -> str:
+    """`n_beyond` counts the accounts that stand out, for a detector that can tell."""
+    if quality is not None:
+        found, chance = quality["precision_at_budget"].iloc[[0, -1]]
+        test = "In a test on a later period" if is_backtest else f"Among the labelled {noun}s"
+        return (
+            f"{test}, {found:.0%} of the highest ranked were fraud, where guessing gives "
+            f"{chance:.1%}. These alerts will do as well only if they are like those {noun}s."
+        )
+    first = "There were too few labels to check this ranking, so any alert may be innocent."
+    if n_beyond is None:
+        return f"{first} Its top is what is most unusual, which need not be fraud."
+    if not n_beyond:
+        return f"{first} Nothing here stands out more than chance would give."
+    return f"{first} More evidence than chance would give was found for {counted(n_beyond, noun)}."
 
 
 def named(weights: pd.Series) -> pd.Series:
@@ -205,6 +223,14 @@ def _aligned(table: pd.DataFrame) -> str:
         "  " + "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:], strict=True)])
         for first, *rest in rows
     )
+
+
+def _html(sections: dict[str, list[Block]]) -> str:
+    parts = []
+    for title, blocks in sections.items():
+        parts.append(f"<h3>{escape(title)}</h3>")
+        parts += [f"<p>{escape(b)}</p>" if isinstance(b, str) else _html_table(b) for b in blocks]
+    return "\n".join(parts)
 
 
 def _html_table(table: pd.DataFrame) -> str:

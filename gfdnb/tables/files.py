@@ -30,6 +30,7 @@ def read_table(
     *,
     only_required: bool = False,
     max_rows: int = limits.MAX_ACCOUNTS,
+    may_be_empty: bool = False,
 ) -> Table:
     """Read `source`, which must have the `required` columns. `role` names a DataFrame in errors."""
     is_frame = isinstance(source, pd.DataFrame)
@@ -65,7 +66,7 @@ def read_table(
         columns = read_text(path, required, table, choose_by_rows)
     table.columns = {name: _tidy(cells) for name, cells in columns.items()}
     _drop_rows_without_data(table)
-    if not len(table):
+    if not len(table) and not may_be_empty:
         raise ValueError(f"{table.name} has a header but no rows.")
     limits.require_at_most(len(table), max_rows, "rows", table.name)
     return table

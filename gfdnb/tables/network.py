@@ -67,6 +67,12 @@ class Network:
         return (self.rows >= 0) | (self.accounts is None)
 
     @property
+    def sides(self) -> np.ndarray:
+        """Where ids are separate, the name of each party's column."""
+        roles = self.schema.roles
+        return np.where(self.parties.is_target, str(roles.target), str(roles.source))
+
+    @property
     def is_involved(self) -> np.ndarray:
         """An account without a payment or a label is scored, but adding one changes no score."""
         return self.payments.is_active | (self.labels.classes != UNKNOWN)

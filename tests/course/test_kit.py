@@ -1,6 +1,5 @@
 import base64
 import json
-import shutil
 from pathlib import Path
 
 import nbformat
@@ -170,15 +169,6 @@ def test_a_rebuild_keeps_what_a_person_changed(project):
     assert [path.name for path in Path("kit/student").glob("*.ipynb")] == ["01_one.ipynb"]
     assert gfdnb("course", "--out", "kit", "--overwrite").exit_code == 0
     assert "secret_one" in edited.read_text()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium on the PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium)
 
 
 def pages_that_overflow(browser, book):

@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 import torch
 
+from gfdnb import simulate
 from gfdnb.lesson import Lesson, interact, plain, say
+from gfdnb.lesson.review_desk import ReviewDesk
 
 PARAMETERS = 'datasets = ["simulated"]\nseeds = [3]\nlr = 0.1\nfast = True'
 
@@ -167,3 +169,15 @@ def test_a_slider_is_built_only_for_a_live_front_end(is_live, monkeypatch):
 def test_a_lessons_parameters_are_checked_before_any_work(name, given, message):
     with pytest.raises((ValueError, FileNotFoundError), match=message):
         Lesson(name, given)
+
+
+def test_the_review_desk_counts_and_stops_at_its_budget():
+    graph = simulate(300)
+    desk = ReviewDesk(graph, graph.labels * 1.0, pd.DataFrame({"chance": [0.5, 1]}), 10, 0)
+    loop, top, bottom, _ = desk.buttons
+    for button in (bottom, top, loop):
+        button.click()
+    assert desk.hits == [0, 10] and loop.disabled
+    assert "found 10</b>, with 0 reviews left. By now: chance 1." in desk.board.value
+    desk.again.click()
+    assert desk.hits == [] and not loop.disabled

@@ -259,7 +259,9 @@ def test_text_stays_text(week, tmp_path, brief_training):
     accounts = week[0][["account_id", "card_payments"]].replace(odd)[:20]
     accounts.columns = ["=id", "+<b>"]
     payments = pd.DataFrame({"s": accounts["=id"], "t": np.roll(accounts["=id"], 1)})
-    run = score_tables(accounts, payments, id="=id", source="s", target="t", detector="huge")
+    run = score_tables(
+        accounts, payments, id="=id", source="s", target="t", detector="huge", budget=20
+    )
     run.write(tmp_path / "a.csv", report=tmp_path / "report.html")
     run.write(tmp_path / "a.xlsx")
     run.write(tmp_path / "a.parquet")
@@ -273,7 +275,7 @@ def test_text_stays_text(week, tmp_path, brief_training):
     assert {cell.data_type for cell in cells} == {"s"}
     assert pd.read_parquet(tmp_path / "a.parquet")["=id"].tolist() == run.alerts["=id"].tolist()
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "&lt;script&gt;" in page and "<script" not in page and "<b>" not in page
+    assert "&lt;script&gt;" in page and "<script>x" not in page and "<b>" not in page
 
 
 def test_a_failed_write_leaves_every_file_as_it_was(scored, tmp_path, monkeypatch):

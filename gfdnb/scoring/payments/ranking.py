@@ -8,6 +8,8 @@ import pandas as pd
 from gfdnb.graph import FRAUD, UNKNOWN
 from gfdnb.scoring import backtest, report
 from gfdnb.scoring.fitting import DEFAULT_SHARE, MIN_LABELS
+from gfdnb.scoring.page.build import Desk
+from gfdnb.scoring.page.dossiers import parties_of_ledger
 from gfdnb.scoring.payments.model import Inputs, PaymentModel, Stage
 from gfdnb.scoring.payments.signals import History
 from gfdnb.scoring.payments.wording import Narrator
@@ -98,7 +100,9 @@ def rank_payments(ledger: Ledger, model: PaymentModel, start: float | None, seed
         "How good the ranking is": [report.flagged(model, is_alert, is_open, "payment"), *verdict],
         "What the model leans on most": report.describe_reliance(reliance, ledger.labels.classes),
     }
-    summary = report.Report.of(sections, alerts, is_open, "payments")
+    desk = Desk(alerts[is_open], lambda: parties_of_ledger(ledger, timing.is_date), True)
+    trust = report.trust(quality, "payment", is_backtest=True)
+    summary = report.Report.of(sections, alerts, is_open, "payments", trust, desk)
     return Scored(alerts, model, summary, quality, reliance, periods)
 
 

@@ -1,0 +1,1 @@
+"""The report as one offline page, from which an investigator works through the alerts."""

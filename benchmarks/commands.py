@@ -57,15 +57,24 @@ def write_tables(folder: Path, n_accounts: int) -> Row:
 
 
 def score() -> Iterator[Row]:
-    columns = "--id account_id --source payer --target payee --amount amount --time time"
-    for n_accounts in (2000, 100_000, 1_000_000):
+    """Beside the plain script, which reads no times. With them, labels also bring a backtest."""
+    columns = "--id account_id --source payer --target payee --amount amount"
+    cases = {"labels": "--label is_fraud", "labels, --time": "--time time --label is_fraud"}
+    cases["no labels, --time, report"] = "--time time --exclude is_fraud --budget 1000"
+    for n_accounts in (20_000, 200_000, 1_000_000):
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             size = isolated(write_tables, folder, n_accounts)
-            files = [folder / "accounts.csv", folder / "payments.csv", "--out", folder / "out.csv"]
-            for labels, option in (("30%", "--label"), ("none", "--exclude")):
-                cost = python("-m", "gfdnb", "score", *files, *columns.split(), option, "is_fraud")
-                yield {"labels": labels} | size | cost
+            tables, out = [folder / "accounts.csv", folder / "payments.csv"], folder / "out.csv"
+            plain = python(Path(__file__).with_name("plain_script.py"), *tables, out)
+            yield size | {"run": "the plain script"} | plain | {"x the script": 1.0}
+            for case, options in cases.items():
+                words = [*tables, "--out", out, *columns.split(), *options.split()]
+                words += ["--report", folder / "r.html", "--groups", folder / "g.csv"] * (
+                    "report" in case
+                )
+                cost = python("-m", "gfdnb", "score", *words)
+                yield size | {"run": case} | cost | {"x the script": cost["s"] / plain["s"]}
 
 
 def lessons() -> Iterator[Row]:

@@ -54,7 +54,7 @@ def repeated(call: Callable[[], object], times: int = EPOCHS) -> Timer:
 def huge(graph: Graph) -> list[Timer]:
     graph = graph.subgraph(graph.degree > 0)
     encoder, losses = huge_losses(graph)
-    optimizer = torch.optim.Adam(encoder.parameters(), gfdnb.HUGE.lr, fused=True)
+    optimizer = ops.Adam(encoder.parameters(), gfdnb.HUGE.lr)
 
     def step(loss: Tensor) -> None:
         optimizer.zero_grad()

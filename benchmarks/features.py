@@ -37,5 +37,21 @@ def models() -> Iterator[Row]:
 
 def shapes() -> Iterator[Row]:
     for shape, make in SHAPES.items():
-        for name in usable(["halo", "huge", "naast", "fused", "stacked"]):
+        for name in usable(["halo", "huge", "naast", "fused", "evidence", "stacked"]):
             yield {"graph": shape, "model": name} | isolated(fit_and_score, make, name, FEW_STEPS)
+
+
+def reviews() -> Iterator[Row]:
+    for size in (10_000, 100_000):
+        yield {"nodes": f"{size:,}"} | isolated(review_rounds, size)
+
+
+def review_rounds(size: int) -> Row:
+    graph, made = gfdnb.simulate(size), []
+    start = seconds(lambda: made.append(gfdnb.Review(graph, graph.features[:, 0])))
+
+    def one_round() -> None:
+        nodes = made[0].next(20)
+        made[0].record(nodes, graph.labels[nodes])
+
+    return {"start s": start, "slowest of ten rounds s": max(seconds(one_round) for _ in range(10))}

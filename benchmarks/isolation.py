@@ -5,7 +5,6 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from importlib import import_module
 from typing import Any
 
 import psutil
@@ -17,13 +16,14 @@ def isolated(case: Callable[..., Row], *arguments: Any) -> Row:
     """The row of ``case(*arguments)``, with the peak of its whole process, input included."""
     can_fork = "forkserver" in multiprocessing.get_all_start_methods()  # Windows cannot
     context = multiprocessing.get_context("forkserver" if can_fork else "spawn")
-    context.set_forkserver_preload(["benchmarks.large", "torch._dynamo"])  # import only once
+    context.set_forkserver_preload(
+        ["benchmarks.large", "gfdnb.models.huge", "gfdnb.models.naast"]
+    )  # import only once
     with ProcessPoolExecutor(1, context) as pool:
         return pool.submit(_with_peak, case, *arguments).result()
 
 
 def _with_peak(case: Callable[..., Row], *arguments: Any) -> Row:
-    import_module("torch._dynamo")  # torch's first optimiser does this; keep it out of timings
     return case(*arguments) | {"peak GB": peak_gigabytes()}
 
 

@@ -1,5 +1,6 @@
 """Feature scaling. A model fits its scaler once and applies it to every later graph."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self
 
 import numpy as np
@@ -48,12 +49,14 @@ class QuantileScaler(TransformerMixin):
         return self
 
     def transform(self, features: np.ndarray) -> np.ndarray:
-        scaled = np.empty(features.shape, dtype=np.float32)
-        for column, knots in enumerate(self.knots_):
-            offset = (features[:, column] - self.median_[column]) / self.reach_[column]
+        def scale(at: int) -> np.ndarray:
+            column = np.ascontiguousarray(features[:, at])
+            offset = (column - self.median_[at]) / self.reach_[at]
             outlying = np.sign(offset) * np.log(np.maximum(np.abs(offset), 1))
-            scaled[:, column] = self._shaped(np.interp(features[:, column], *knots)) + outlying
-        return scaled
+            return (self._shaped(np.interp(column, *self.knots_[at])) + outlying).astype(np.float32)
+
+        with ThreadPoolExecutor(1 + (len(features) > 10_000)) as pool:
+            return np.array(list(pool.map(scale, range(len(self.knots_))))).T.copy()
 
     def _shaped(self, ranks: np.ndarray) -> np.ndarray:
         return ranks

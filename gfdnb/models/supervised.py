@@ -109,9 +109,8 @@ class NeuralClassifier(Classifier):
     def _loss(self, logits: Tensor, data: Any, target: Target) -> Tensor:
         return weighted_cross_entropy(logits, target)
 
-    def _optimizer(self) -> torch.optim.Optimizer:
-        parameters = self.network_.parameters()
-        return torch.optim.Adam(parameters, self.lr, weight_decay=self.weight_decay, fused=True)
+    def _optimizer(self) -> Any:
+        return ops.Adam(self.network_.parameters(), self.lr, self.weight_decay)
 
     def _feed_back(self, data: Any, logits: Tensor, threshold: float) -> None:
         """Called after each epoch with its predictions, for a network that reads them."""

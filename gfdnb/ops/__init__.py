@@ -1,12 +1,12 @@
 """The few fast sparse operations that every model is built from."""
 
+from gfdnb.ops.adam import Adam
 from gfdnb.ops.sparse import (
     Adjacency,
     Pattern,
     at_centers,
     at_neighbors,
     cosines,
-    edge_dot,
     edge_softmax,
     neighbor_max,
     neighbor_mean,

@@ -150,11 +150,6 @@ def propagate(adjacency: Adjacency, x: Tensor) -> Tensor:
     return _NeighborSum.apply(x, adjacency.symmetric_weights, adjacency, True)
 
 
-def edge_dot(adjacency: Adjacency, a: Tensor, b: Tensor) -> Tensor:
-    """a_i · b_j for each entry (i, j)."""
-    return _EdgeDot.apply(a, b, adjacency)
-
-
 def edge_softmax(adjacency: Adjacency, logits: Tensor) -> Tensor:
     """The softmax of one value an entry, over each node's neighbours."""
     largest = torch.segment_reduce(logits.detach(), "max", offsets=adjacency.indptr, unsafe=True)
@@ -218,20 +213,6 @@ class _NeighborSum(torch.autograd.Function):
         return grad_x, grad_weights, None, None
 
 
-class _EdgeDot(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, a: Tensor, b: Tensor, adjacency: Adjacency) -> Tensor:
-        ctx.save_for_backward(a, b)
-        ctx.adjacency = adjacency
-        return adjacency.sample_product(a, b)
-
-    @staticmethod
-    def backward(ctx: Any, *grads: Tensor) -> Any:
-        (grad,), (a, b), adjacency = grads, ctx.saved_tensors, ctx.adjacency
-        transposed = grad.index_select(0, adjacency.reverse)
-        return adjacency.multiply(b, grad), adjacency.multiply(a, transposed), None
-
-
 class _Cosines(torch.autograd.Function):
     """All three results share one product over the pairs, and one neighbour sum going back."""
 
@@ -245,8 +226,8 @@ class _Cosines(torch.autograd.Function):
         of_pairs = adjacency.pairs.sample_product(unit, unit)
         ctx.save_for_backward(unit, inverse_length, total)
         ctx.adjacency = adjacency
-        of_entries = of_pairs.index_select(0, adjacency.pair_of_entry)
-        return of_pairs, row_sum(adjacency, of_entries), unit @ total
+        sums = row_sum(adjacency.pairs, of_pairs).index_add_(0, adjacency.pairs.indices, of_pairs)
+        return of_pairs, sums, unit @ total
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> Any:

@@ -16,19 +16,25 @@ def bar(line: np.ndarray) -> float:
     return float(bars[np.r_[True, np.sort(line)[::-1] >= bars[1:]]][-1])
 
 
-def rank_surprise(values: np.ndarray, among: np.ndarray | slice = slice(None)) -> np.ndarray:
-    """From the share of the `among` values that are at least as high."""
-    usual = np.sort(values[among])
-    return -np.log(np.maximum(len(usual) - np.searchsorted(usual, values), 0.5) / len(usual))
+def rank_spans(values: np.ndarray) -> np.ndarray:
+    """How many of the values are lower than each, and how many are no higher."""
+    _, place, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.column_stack([counts.cumsum() - counts, counts.cumsum()]).astype(np.int32)[place]
 
 
-def surprise(values: np.ndarray, among: np.ndarray | slice = slice(None)) -> np.ndarray:
+def rank_surprise(values: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """From the share of the `usual` values that are at least as high."""
+    lower = np.searchsorted(np.sort(usual), values)
+    return -np.log(np.maximum(len(usual) - lower, 0.5) / len(usual))
+
+
+def surprise(values: np.ndarray, usual: np.ndarray) -> np.ndarray:
     """As `rank_surprise`, but a value far beyond the rest is more surprising than the next in line.
 
     Some value has to be the highest. So the highest few are judged by how fast the values just
     below them thin out, as if the tail went on in that way.
     """
-    ranked, usual = rank_surprise(values, among), np.sort(values[among])[::-1]
+    ranked, usual = rank_surprise(values, usual), np.sort(usual)[::-1]
     middle = usual[len(usual) // 2]
     few = int(min(len(usual) / 20, 5 * np.sqrt(len(usual)), np.sum(usual > middle) / 2))
     if few < 2:

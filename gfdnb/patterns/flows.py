@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from gfdnb.patterns.activity import Activity, Finding, Group, distinct
-from gfdnb.patterns.chance import bar, together
+from gfdnb.patterns.chance import bar, rank_spans, together
 
 NEXT = 32  # of the payee's later payments are looked at
 LEAST, MOST = 0.8, 1.05  # of the amount is passed on
@@ -36,12 +36,13 @@ def find_flows(activity: Activity) -> Finding:
     rows = np.flatnonzero(
         (activity.amount > 0) & ~np.isnan(activity.time) & (activity.source != activity.target)
     )
-    times = _spans(activity.time[rows])
+    times = rank_spans(activity.time[rows])
     order = np.argsort(activity.source[rows].astype(np.int64) * len(rows) + times[:, 0])
     rows, times = rows[order], times[order]  # by payer, then time
     source, target, amount = activity.source[rows], activity.target[rows], activity.amount[rows]
     sent, received = (np.bincount(end, minlength=n_accounts) for end in (source, target))
-    following, strength = _passes(np.r_[0, sent.cumsum()], target, times, _spans(amount), amount)
+    starts = np.r_[0, sent.cumsum()]
+    following, strength = _passes(starts, target, times, rank_spans(amount), amount)
 
     def trace(kind: str, legs: list[tuple[int, int]], surprise: float) -> Group:
         steps = []
@@ -65,13 +66,7 @@ def find_flows(activity: Activity) -> Finding:
     return Finding(line, [flow for flow in flows if flow.surprise >= height])
 
 
-def _spans(values: np.ndarray) -> np.ndarray:
-    """How many of the values are lower than each, and how many are no higher."""
-    _, place, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return np.column_stack([counts.cumsum() - counts, counts.cumsum()]).astype(np.int32)[place]
-
-
-@numba.njit(cache=True)
+@numba.njit(cache=True, nogil=True)
 def _passes(
     starts: np.ndarray, target: np.ndarray, times: np.ndarray, sizes: np.ndarray, amount: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -4,15 +4,13 @@ Among 1,000 customers of an exchange some will be twins, and among three of a sm
 should be. So a tie's chance is that of the likeness, times the accounts that were compared.
 """
 
-import networkx as nx
 import numba
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import minimum_spanning_tree
-from scipy.stats import rankdata
 
 from gfdnb.patterns.activity import Activity, Finding, Group, components, members_of
-from gfdnb.patterns.chance import bar, rank_surprise, together
+from gfdnb.patterns.chance import bar, rank_spans, rank_surprise, together
 
 TIE = 2.0  # the surprise that ties two accounts; much less, and chance ties join everyone up
 SMALLEST = 4  # a family may well open its accounts together
@@ -31,15 +29,15 @@ def find_lookalikes(activity: Activity) -> Finding:
     order = np.argsort(traits[:, finest[0]], kind="stable")
     accounts, traits = accounts[order], traits[order][:, finest]
     # The stretch of ranks that each value takes up: a common value makes nobody alike.
-    spans = np.stack([rankdata(traits, "min", axis=0) - 1, rankdata(traits, "max", axis=0)], axis=1)
-    spans = np.ascontiguousarray(spans / len(accounts), dtype=np.float32)
+    spans = np.empty((len(accounts), 2, len(finest)), dtype=np.float32)
+    for at, column in enumerate(traits.T):
+        spans[:, :, at] = rank_spans(column) / len(accounts)
     lists = activity.dealings[accounts].T.tocsr()  # for each partner, its accounts in that order
     place = np.full(n_accounts, -1)
     place[accounts] = np.arange(len(accounts))
     n_lists = np.bincount(lists[np.diff(lists.indptr) > 1].indices, minlength=len(accounts))
-    best, found = _compare(
-        lists.indptr, lists.indices, place, spans, _scale(spans, lists), np.log(n_lists.clip(1))
-    )
+    scale, tries = _scale(spans, lists), np.log(n_lists.clip(1))
+    best, found = _compare(lists.indptr, lists.indices, place, spans, scale, tries)
     line = np.zeros(n_accounts)
     line[accounts] = best
 
@@ -53,7 +51,7 @@ def find_lookalikes(activity: Activity) -> Finding:
     whole = (together(total, size - 1) * (size >= SMALLEST))[ring]
     line = np.maximum(line, whole)
     groups = [
-        Group("look-alikes", members, whole[members[0]], _reason(activity, members))
+        Group("look-alikes", members, whole[members[0]], f"{len(members):,} nodes look alike")
         for members in members_of(ring, whole >= bar(line[accounts]))
     ]
     return Finding(line, groups)
@@ -64,7 +62,7 @@ def _scale(spans: np.ndarray, lists: sp.csr_array) -> np.ndarray:
     random, sizes = np.random.default_rng(0), np.diff(lists.indptr)
     steps = np.arange(STEPS * spans.shape[2] * np.log(len(spans)) + 2) / STEPS
     strangers = _likenesses(spans, *_two_of(np.full(PAIRS, len(spans)), random))
-    scale = rank_surprise(np.r_[strangers, steps], slice(PAIRS))[PAIRS:]
+    scale = rank_surprise(steps, strangers)
     if not (pairs := sizes * (sizes - 1.0)).any():
         return scale
     # Where accounts with a partner in common are alike as a rule, likeness means that much less.
@@ -94,6 +92,8 @@ def _communities(ties: sp.coo_array, crowd: int) -> np.ndarray:
     """The components, with any that is too large to be one group split by the Louvain method."""
     ring, rows = components(ties.shape[0], ties.row, ties.col), ties.tocsr()
     for members in members_of(ring, np.bincount(ring)[ring] > crowd):
+        import networkx as nx
+
         network = nx.from_scipy_sparse_array(rows[members][:, members])
         for number, part in enumerate(
             nx.community.louvain_communities(network, seed=0), ring.max() + 1
@@ -102,11 +102,7 @@ def _communities(ties: sp.coo_array, crowd: int) -> np.ndarray:
     return ring
 
 
-def _reason(activity: Activity, members: np.ndarray) -> str:
-    return f"{len(members):,} accounts look alike, and share partners or deal with one another"
-
-
-@numba.njit(cache=True)
+@numba.njit(cache=True, nogil=True)
 def _likeness(one: np.ndarray, other: np.ndarray) -> float:
     """Minus the log of the share of accounts that lie between two, added up over the traits."""
     between = 1.0
@@ -115,12 +111,12 @@ def _likeness(one: np.ndarray, other: np.ndarray) -> float:
     return -np.log(between)
 
 
-@numba.njit(cache=True)
+@numba.njit(cache=True, nogil=True)
 def _likenesses(spans: np.ndarray, ones: np.ndarray, others: np.ndarray) -> np.ndarray:
     return np.array([_likeness(spans[ones[at]], spans[others[at]]) for at in range(len(ones))])
 
 
-@numba.njit(cache=True)
+@numba.njit(cache=True, nogil=True)
 def _compare(
     starts: np.ndarray,
     listed: np.ndarray,

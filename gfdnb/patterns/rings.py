@@ -19,8 +19,10 @@ def find_rings(activity: Activity) -> Finding:
     for _ in range(PEELS):
         level = np.sort(np.minimum(strength, level[partner]), axis=1)[:, -2]
     levels, counts = np.unique(level[usual].clip(1), return_counts=True)
-    gaps = np.interp(level, levels, beyond_a_gap(levels, counts))
-    line = np.maximum(surprise(level, usual), rank_surprise(level, usual) + gaps) * (level > 1)
+    by_gap = rank_surprise(level, level[usual]) + np.interp(
+        level, levels, beyond_a_gap(levels, counts)
+    )
+    line = np.maximum(surprise(level, level[usual]), by_gap) * (level > 1)
 
     stands_out = line >= bar(line[usual])
     one, place = np.nonzero(2 * strength >= np.where(stands_out, level, np.inf)[:, None])
@@ -39,7 +41,7 @@ def find_rings(activity: Activity) -> Finding:
     return Finding(line, groups)
 
 
-@numba.njit(cache=True)
+@numba.njit(cache=True, nogil=True)
 def _closest(
     starts: np.ndarray, others: np.ndarray, counts: np.ndarray, totals: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -57,7 +59,7 @@ def _closest(
     return partner, count
 
 
-@numba.njit(cache=True)
+@numba.njit(cache=True, nogil=True)
 def _strength(partner: np.ndarray, count: np.ndarray) -> np.ndarray:
     """For each mutual tie, its payments plus those that each triangle on it has on all sides."""
     strength, with_me = np.zeros_like(count), np.zeros(len(count), np.int32)

@@ -112,8 +112,11 @@ def try_accounts(
         return derive_graph(part, derive_features(part), with_links=model.uses_known_labels)
 
     past, later = graph_of(time < start).with_labels(known), graph_of(time >= start)
-    rankings = {
-        name: fresh.fit(past, deal(known, model.seed)).decision_function(later)[tested]
-        for name, fresh in ((name_of(model), clone(model)), ("features only", rival_of(model)))
-    }
+    scores = clone(model).fit(past, deal(known, model.seed)).decision_function(later)[tested]
+    past, later = (
+        past.subgraph(known != UNKNOWN),
+        later.subgraph(tested),
+    )  # all that the rival reads
+    rival = rival_of(model).fit(past, deal(past.labels, model.seed))
+    rankings = {name_of(model): scores, "features only": rival.decision_function(later)}
     return Trial(last[tested], labels[tested], rankings, "account")

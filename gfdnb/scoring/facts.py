@@ -4,12 +4,15 @@ A method gives None where it has nothing to tell, as when a value is simply the 
 """
 
 from functools import cached_property
+from math import isnan
 
 import numpy as np
 import pandas as pd
 
 from gfdnb._utils.messages import counted, quoted
 from gfdnb.tables.columns import Column
+
+type Known = list[tuple[float, int]]  # values in rising order, each with its account
 
 
 def percent(share: float) -> str:
@@ -25,38 +28,36 @@ class Quantity:
         self._medians: dict[str, pd.Series] = {}
 
     def own(self, node: int) -> str | None:
-        value, (low, typical, high) = self.values[node], self.quartiles
-        if np.isnan(value):  # without a flag, the model saw the typical value in its place
+        value, (low, typical, high) = self.values.item(node), self.quartiles
+        if isnan(value):  # without a flag, the model saw the typical value in its place
             return f"{self.name} is empty" if self.column.flag_empty else None
         if value == typical:
             return None
         words = ("early, ", "late, ") if self.column.kind == "date" else ("low, ", "high, ")
         side = words[0] if value < low else words[1] if value > high else ""
-        return f"{self.name} is {self.show(value)} ({side}typical {self.show(typical)})"
+        return f"{self.name} is {self.show(value)} ({side}typical {self.typical})"
 
     def among(self, others: np.ndarray) -> str | None:
-        others = others[~np.isnan(self.values[others])]
-        if not len(others):
+        if not (known := self._known(others)):
             return None
-        middle, typical = self._median(others), self.quartiles[1]
-        if middle == typical or len(others) == 1:  # then it is one counterparty that stands out
-            other = others[np.argmax(np.abs(self.values[others] - typical))]
-            return (
-                clause := self.own(other)
-            ) and f"for its counterparty {self.ids[other]}, {clause}"
+        middle, typical = _median(known), self.quartiles[1]
+        if middle == typical or len(known) == 1:  # then it is one counterparty that stands out
+            _, other = max(known, key=lambda pair: abs(pair[0] - typical))
+            clause = self.own(other)
+            return clause and f"for its counterparty {self.ids[other]}, {clause}"
         return (
             f"among its counterparties, {self.name} is around {self.show(middle)} "
-            f"(typical {self.show(typical)}), {self._furthest(others, middle, middle - typical)}"
+            f"(typical {self.typical}), {self._furthest(known, middle, middle > typical)}"
         )
 
     def against(self, node: int, others: np.ndarray) -> str | None:
-        value, others = self.values[node], others[~np.isnan(self.values[others])]
-        if np.isnan(value) or not len(others) or value == (middle := self._median(others)):
+        value, known = self.values.item(node), self._known(others)
+        if isnan(value) or not known or value == (middle := _median(known)):
             return self.own(node)
         return (
-            f"{self.name} is {self.show(value)} (typical {self.show(self.quartiles[1])}) against "
-            f"around {self.show(middle)} for its counterparties, "
-            f"{self._furthest(others, middle, middle - value)}"
+            f"{self.name} is {self.show(value)} (typical {self.typical}) against around "
+            f"{self.show(middle)} for its counterparties, "
+            f"{self._furthest(known, middle, middle > value)}"
         )
 
     def typical_of(self, kind: Category) -> pd.Series:
@@ -66,19 +67,27 @@ class Quantity:
         return self._medians[kind.name]
 
     @cached_property
-    def quartiles(self) -> np.ndarray:
-        return pd.Series(self.values).quantile([0.25, 0.5, 0.75]).to_numpy()
+    def quartiles(self) -> list[float]:
+        return pd.Series(self.values).quantile([0.25, 0.5, 0.75]).tolist()
 
-    def _median(self, others: np.ndarray) -> float:
-        ordered = np.sort(self.values[others])  # np.median takes ten times as long on a few values
-        return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+    @cached_property
+    def typical(self) -> str:
+        return self.show(self.quartiles[1])
 
-    def _furthest(self, others: np.ndarray, middle: float, direction: float) -> str:
-        other = others[np.argmax(self.values[others] * np.sign(direction))]
-        if self.values[other] == middle:
+    def _known(self, others: np.ndarray) -> Known:
+        # On a dozen values, plain Python is several times as fast as NumPy.
+        pairs = zip(self.values[others].tolist(), others.tolist(), strict=True)
+        return sorted(pair for pair in pairs if not isnan(pair[0]))
+
+    def _furthest(self, known: Known, middle: float, is_up: bool) -> str:
+        value, other = known[-1 if is_up else 0]
+        if value == middle:
             return f"such as {self.ids[other]}"
-        way = "up" if direction > 0 else "down"
-        return f"{way} to {self.show(self.values[other])} for {self.ids[other]}"
+        return f"{'up' if is_up else 'down'} to {self.show(value)} for {self.ids[other]}"
+
+
+def _median(known: Known) -> float:
+    return (known[len(known) // 2][0] + known[(len(known) - 1) // 2][0]) / 2
 
 
 class Category:

@@ -17,6 +17,7 @@ from gfdnb.models.registry import SUPERVISED, detector, name_of
 
 FOLDS = 5
 MIN_LABELS = FOLDS  # of each class, so that every fold has both
+MANY = 2000  # labels, from which stacked's network and its many small steps add nothing
 DEFAULT_SHARE = 0.01  # of the rows reach a label-free threshold, unless a budget is given
 
 
@@ -51,7 +52,7 @@ def fit_detector(name: str, graph: Graph, seed: int, device: str) -> tuple[Any, 
     if name == "huge" and is_large(graph):
         model.set_params(batch_size=2048, max_neighbors=10, max_steps=300)
     if name == "stacked":  # it scores each labelled account out of fold by itself
-        model.set_params(use_validation=True)
+        model.set_params(use_validation=True, quick=bool(np.sum(graph.labels != UNKNOWN) >= MANY))
     return model, model.fit_assess(graph, deal(graph.labels, seed) if model.supervised else None)
 
 
@@ -93,7 +94,7 @@ def labelled_budget(labels: np.ndarray, budget: int | None) -> int:
 
 def rival_of(model: Any) -> Any:
     """A supervised model with the same features, which sees no neighbours."""
-    settings = {"seed": model.seed, "device": model.device}
+    settings = {"seed": model.seed, "device": model.device, "quick": getattr(model, "quick", False)}
     return detector("stacked", use_graph=False, use_validation=True, **settings)
 
 

@@ -62,3 +62,5 @@ def _stacked(learned: dict[str, Any], arrays: dict[str, np.ndarray], stored: Any
     roster = [learned.pop("nodes_"), remembered, nothing, nothing, learned.pop("fingerprint_")]
     learned |= {"roster_": {"roster": roster}, "folds_": stored(np.arange(len(labels)) % 5)}
     learned |= {"relations_": [], "coverage_": 0.0, "tail_slope_": 0.0}
+    width = learned["width_"] = learned["n_columns_"]
+    learned["columns_"] = [stored(np.arange(width))] * 5

@@ -60,8 +60,10 @@ def strongest(contributions: pd.DataFrame) -> Iterator[tuple[int, list[tuple[str
     """Each row's index, and the columns that are worth a clause, the largest first."""
     topics, sizes = list(contributions.columns), contributions.to_numpy()
     orders = np.argsort(-sizes, axis=1, kind="stable")[:, :MAX_DRIVERS]
-    for index, row, order in zip(contributions.index, sizes, orders, strict=True):
-        yield index, [topics[at] for at in order if row[at] > max(0, MINOR * row[order[0]])]
+    ranked = np.take_along_axis(sizes, orders, axis=1)
+    counts = (ranked > np.maximum(0, MINOR * ranked[:, :1])).sum(axis=1).tolist()
+    for index, order, count in zip(contributions.index, orders.tolist(), counts, strict=True):
+        yield index, [topics[at] for at in order[:count]]
 
 
 class Narrator:
@@ -82,6 +84,7 @@ class Narrator:
         self.rank = np.full(graph.n_nodes, len(order) + 1)
         self.rank[order] = np.arange(1, len(order) + 1)
         self.ids, self.degree = network.ids.to_numpy(object), graph.degree
+        self._suspects: dict[int, list[int]] = {}
         self.columns: dict[str, Facts] = {
             column.name: facts_of(column, features.values[column.name], self.ids, "accounts")
             for column in features.columns
@@ -99,7 +102,7 @@ class Narrator:
         names_others, heading = False, "Low score" * bool(is_low)
         # The counterparties' columns tend to repeat each other, so all but the first wait.
         repeats = [driver for driver in drivers if driver[0].startswith("neighbors")][1:]
-        for source, name in sorted(drivers, key=lambda driver: driver in repeats):
+        for source, name in [*(driver for driver in drivers if driver not in repeats), *repeats]:
             if name not in clauses and (clause := self._clause(source, name, node, others)):
                 clauses[name] = clause
                 is_vague = name in ("degree", SUBJECT) or clause in WEAK_SIGNS.values()
@@ -109,13 +112,12 @@ class Narrator:
                 if len(clauses) == (1 if is_low else MAX_CLAUSES):
                     break
         parts = list(clauses.values()) or ["no single column or counterparty stands out"]
-        dealings = self._dealings(node)
-        if not dealings.any():
+        start, end = self.dealings.indptr[node : node + 2]
+        if start == end:
             parts.append("it deals with no other account")
         elif not names_others:
-            parts.append(
-                f"deals most with {self._most(others[dealings > 0], dealings[dealings > 0])}"
-            )
+            most = self._most(self.dealings.indices[start:end], self.dealings.data[start:end])
+            parts.append(f"deals most with {most}")
         if not self.is_listed[node]:
             parts.append("it is missing from the accounts table")
         return printable(f"{heading}: " * bool(heading) + "; ".join(parts))
@@ -224,18 +226,21 @@ class Narrator:
         """The highest scorers among its counterparties, and among those of the least busy ones."""
         go_betweens = others[np.argsort(self.degree[others], kind="stable")[:MAX_GO_BETWEENS]]
         way_to: dict[int, str] = {}
-        for via in go_betweens:
-            for suspect in self._suspects_among(self.graph.neighbors(via)):
+        for via in go_betweens.tolist():
+            for suspect in self._suspects_of(via):
                 way_to.setdefault(suspect, f", through {self.ids[via]}")
-        way_to |= dict.fromkeys(self._suspects_among(others), "")
+        way_to |= dict.fromkeys(self._suspects_of(node), "")
         way_to.pop(node, None)
         named = sorted(way_to, key=lambda suspect: self.rank[suspect])[:2]
         words = [f"{self.ids[at]} (rank {self.rank[at]:,}{way_to[at]})" for at in named]
         return f"is close to other high scores: {', '.join(words)}" if words else None
 
-    def _suspects_among(self, nodes: np.ndarray) -> list[int]:
-        high = nodes[self.rank[nodes] <= HIGH * len(self.order)]
-        return high[np.argsort(self.rank[high])[:N_NAMED]].tolist()
+    def _suspects_of(self, node: int) -> list[int]:
+        if node not in self._suspects:
+            others = self.graph.neighbors(node)
+            high = others[self.rank[others] <= HIGH * len(self.order)]
+            self._suspects[node] = high[np.argsort(self.rank[high])[:N_NAMED]].tolist()
+        return self._suspects[node]
 
     def _most(self, others: np.ndarray, amounts: np.ndarray, count: int = N_NAMED) -> str:
         """The ids of the `others` with the largest `amounts`."""

@@ -1,6 +1,7 @@
 """Read a text file, Parquet, a workbook or a DataFrame into a `Table`."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from os import PathLike
 from pathlib import Path
@@ -64,7 +65,9 @@ def read_table(
         columns = _read_workbook(path, required, table, choose_by_rows)
     else:
         columns = read_text(path, required, table, choose_by_rows)
-    table.columns = {name: _tidy(cells) for name, cells in columns.items()}
+    with ThreadPoolExecutor() as pool:  # Arrow releases Python's lock
+        table.columns = dict(zip(columns, pool.map(_tidy, columns.values()), strict=True))
+    del columns
     _drop_rows_without_data(table)
     if not len(table) and not may_be_empty:
         raise ValueError(f"{table.name} has a header but no rows.")

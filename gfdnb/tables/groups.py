@@ -1,10 +1,13 @@
-"""Complete a group's reason with what only the tables know: ids, columns' values and times."""
+"""Complete a group with what only the tables know: ids, columns' values, money and times."""
 
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import scipy.sparse as sp
 
 from gfdnb.patterns.activity import Group
+from gfdnb.tables.payments import Payments
 
 N_TRAITS = 2
 
@@ -20,6 +23,26 @@ def told(network: Any, group: Group) -> Group:
             reason=f"{len(group.members):,} accounts look alike: {', '.join(facts)}"
         )
     return group
+
+
+def with_money(groups: pd.DataFrame, paid: Payments) -> pd.DataFrame:
+    """The sum and period of a flow's or a ring's own payments, or else of all that members send."""
+    is_member = np.zeros(paid.n_accounts, dtype=bool)
+    is_member[[member for members in groups.members for member in members]] = True
+    theirs = np.flatnonzero(is_member[paid.source])
+    shape = paid.n_accounts, len(paid.source)
+    sent, facts = sp.csr_array((np.ones(len(theirs)), (paid.source[theirs], theirs)), shape), []
+    for group in groups.itertuples():
+        rows = sent[group.members].indices if group.payments is None else group.payments
+        if group.kind == "ring":
+            rows = rows[np.isin(paid.target[rows], group.members)]
+        amounts, times = (
+            pd.Series(() if values is None else np.sort(values[rows]), dtype=float)
+            for values in (paid.amount, paid.time)
+        )
+        facts.append((amounts.sum(min_count=1), times.min(), times.max()))
+    money = pd.DataFrame(facts, groups.index, ["money", "first", "last"], float)
+    return groups[["kind", "size", "members"]].join([money, groups[["surprise", "reason"]]])
 
 
 def _ranges(network: Any, members: np.ndarray) -> list[str]:

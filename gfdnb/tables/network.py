@@ -1,6 +1,7 @@
 """Join the accounts, the payments and the labels into one `Network`, and say what was found."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -17,7 +18,7 @@ from gfdnb.tables import limits
 from gfdnb.tables.attributes import Features, choose_features, saved_features
 from gfdnb.tables.columns import Column
 from gfdnb.tables.files import Source, read_table
-from gfdnb.tables.groups import told
+from gfdnb.tables.groups import told, with_money
 from gfdnb.tables.ids import ALSO_NAMES, is_total, read_distinct_ids, read_ids
 from gfdnb.tables.labels import Labels, merge_labels
 from gfdnb.tables.links import holders_of, read_link
@@ -125,7 +126,7 @@ class Network:
 
     @cached_property
     def numbered_groups(self) -> pd.DataFrame:
-        return list_groups(self.activity, self.findings)
+        return with_money(list_groups(self.findings), self.payments)
 
     @cached_property
     def group_of(self) -> np.ndarray:
@@ -200,6 +201,8 @@ def read_network(
     if accounts is not None:
         network.links = {n: read_link(accounts, n)[own_rows] for n in map(accounts.find, own_links)}
     network.notes = [note for table in (*lists, ledger) for note in table.notes]
+    ledger.columns.clear()
+    pa.default_memory_pool().release_unused()  # the text of the payments is the largest thing read
     return network
 
 
@@ -231,7 +234,8 @@ def join_parties(
         drop_total(table, table.find(id_name), ledger)
     own_ids = [read_distinct_ids(table, table.find(id_name)) for table in lists]
     real = tuple(n for n in ALSO_NAMES if has_accounts and among(own_ids[0].keys, (n,)).any())
-    ends = [read_ids(ledger, name, real) for name in names]
+    with ThreadPoolExecutor() as pool:
+        ends = list(pool.map(lambda name: read_ids(ledger, name, real), names))
     if schema.roles.ids is None:
         is_one_list = has_accounts and key(id_name) not in map(key, names)
         require_shared(ends, names, is_one_list)

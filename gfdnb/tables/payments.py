@@ -3,6 +3,7 @@
 A `Graph` keeps only who is linked to whom. Direction, amounts and times live on as features.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -60,11 +61,13 @@ class Payments:
             "accounts paid by": self._total(self.counts.indices),
             "most payments with one partner": self.dealings.max(axis=1).toarray().astype(float),
         }
-        if self.amount is not None:
-            features |= self._amounts(self.amount if signed else np.abs(self.amount))
-        if self.time is not None and clock is not None:
-            features |= self._times(self.time, clock)
-        return features
+        with ThreadPoolExecutor() as pool:  # NumPy sorts without Python's lock
+            parts = []
+            if self.amount is not None:
+                parts += [pool.submit(self._amounts, self.amount if signed else abs(self.amount))]
+            if self.time is not None and clock is not None:
+                parts += [pool.submit(self._times, self.time, clock)]
+        return features | {name: values for part in parts for name, values in part.result().items()}
 
     def _total(self, accounts: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         return np.bincount(accounts, weights, self.n_accounts).astype(float)

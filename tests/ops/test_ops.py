@@ -8,6 +8,7 @@ from torch.autograd import gradcheck
 from torch.testing import assert_close
 
 from gfdnb import ops
+from gfdnb.models.baselines.edge_products import edge_dot
 from gfdnb.ops import layers
 
 GRAPH = awkward_graph(n_nodes=12)
@@ -33,7 +34,7 @@ def test_operations_equal_their_dense_forms(graph):
     assert_close(ops.neighbor_sum(adjacency, x, weights), dense(adjacency, weights) @ x)
     assert_close(ops.neighbor_mean(adjacency, x), a @ x / degree)
     assert_close(ops.row_sum(adjacency, weights), dense(adjacency, weights).sum(1))
-    assert_close(dense(adjacency, ops.edge_dot(adjacency, x, x**2)), a * (x @ (x**2).T))
+    assert_close(dense(adjacency, edge_dot(adjacency, x, x**2)), a * (x @ (x**2).T))
     assert_close(dense(adjacency, weights[adjacency.reverse]), dense(adjacency, weights).T)
     largest = torch.where(a[:, :, None] > 0, x, -torch.inf).amax(1).nan_to_num(neginf=0)
     assert_close(ops.neighbor_max(adjacency, x), largest)
@@ -62,7 +63,7 @@ def test_cosines_equal_the_dense_matrix(graph):
         lambda x, w: ops.neighbor_mean(ADJACENCY, x),
         lambda x, w: ops.neighbor_max(ADJACENCY, x),
         lambda x, w: ops.propagate(ADJACENCY.with_loops, x),
-        lambda x, w: ops.edge_dot(ADJACENCY, x, x.sin()),
+        lambda x, w: edge_dot(ADJACENCY, x, x.sin()),
         lambda x, w: ops.row_sum(ADJACENCY, w),
         lambda x, w: ops.edge_softmax(ADJACENCY, w),
         lambda x, w: ops.cosines(ADJACENCY, x),
@@ -94,3 +95,16 @@ def test_dense_layers_equal_torchs_on_sparse_and_on_large_inputs(density):
         for output in (result, expected)
     )
     assert_close(ours, theirs, atol=1e-5, rtol=1e-4)
+
+
+def test_adam_takes_torchs_steps_and_skips_a_weight_without_a_gradient():
+    start, found = torch.randn(2, 5, 3, generator=torch.Generator().manual_seed(0)), []
+    for kind in (ops.Adam, torch.optim.Adam):
+        weights = [part.clone().requires_grad_() for part in start]
+        optimizer = kind(weights, lr=0.1, weight_decay=0.01)
+        for step in range(6):
+            optimizer.zero_grad()
+            sum(weight.sin().sum() for weight in weights[: 1 + step % 2]).backward()
+            optimizer.step()
+        found.append(weights)
+    assert_close(*found)

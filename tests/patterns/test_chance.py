@@ -6,7 +6,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import gamma
 
-from gfdnb.patterns.chance import bar, rank_surprise, surprise, together
+from gfdnb.patterns import chance
+from gfdnb.patterns.chance import bar, together
+
+
+def surprise(values):
+    return chance.surprise(values, values)
+
+
+def rank_surprise(values):
+    return chance.rank_surprise(values, values)
 
 
 def test_rank_surprise_is_minus_the_log_share_at_least_as_high():

@@ -147,7 +147,7 @@ def test_a_graph_gives_its_rings_by_node():
         [*clique, *random.integers(900, size=(2500, 2))], random.random((900, 3))
     )
     (ring,) = find_groups(graph).itertuples()
-    assert (ring.kind, ring.members) == ("ring", list(range(9))) and np.isnan(ring.money)
+    assert (ring.kind, ring.members) == ("ring", list(range(9))) and ring.size == 9
 
 
 def test_a_hub_and_a_dense_core_fuse_no_giant_group():

@@ -18,6 +18,7 @@ from gfdnb._utils.checks import Count, Share, Whole
 from gfdnb._utils.progress import progress
 from gfdnb.graph import Graph
 from gfdnb.models.base import with_settings
+from gfdnb.models.baselines.edge_products import edge_dot
 from gfdnb.models.baselines.label_free import (
     Convolution,
     LabelFreeNetwork,
@@ -183,10 +184,10 @@ class ADAGAD(LabelFreeNetwork):
         scale = ops.row_sum(adjacency, kept).rsqrt()
         weights = kept * ops.at_centers(adjacency, scale) * ops.at_neighbors(adjacency, scale)
         g = network(x, partial(ops.neighbor_sum, adjacency, weights=weights))
-        loss = (1 - kept) @ (ops.edge_dot(adjacency, g, g) - 1).square()
+        loss = (1 - kept) @ (edge_dot(adjacency, g, g) - 1).square()
         if probes:
             pairs, is_edge = probes
-            loss = loss + (ops.edge_dot(pairs, g, g) - is_edge).square().sum()
+            loss = loss + (edge_dot(pairs, g, g) - is_edge).square().sum()
         return loss / adjacency.n_nodes**2
 
     def _probes(self, graph: Graph) -> tuple[ops.Adjacency, Tensor]:

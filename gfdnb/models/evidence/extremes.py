@@ -28,9 +28,7 @@ def extreme_lines(features: np.ndarray, usual: np.ndarray, seed: int) -> dict[st
 
     points = (logs - logs[usual].mean(axis=0)) / logs[usual].std(axis=0).clip(1e-9)
     points[:, is_flag] = flags
-    points.clip(
-        min=-4, out=points
-    )  # an account that does very little is far from all, and harmless
+    points.clip(min=-4, out=points)  # doing very little is far from all, and harmless
     examples = points[np.random.default_rng(seed).permutation(np.flatnonzero(usual))[:EXAMPLES]]
     nearest = NearestNeighbors(n_neighbors=1 + len(examples) // 10, algorithm="brute").fit(examples)
     distance = nearest.kneighbors(points)[0][:, -max(1, len(examples) // 10) :].mean(axis=1)
@@ -38,7 +36,7 @@ def extreme_lines(features: np.ndarray, usual: np.ndarray, seed: int) -> dict[st
     return {
         "extreme": (own.max(axis=1) - tries, own.__getitem__),
         "peers": (peers.max(axis=1) - tries - np.log(flags.sum(axis=1) + 1), peers.__getitem__),
-        "unusual": (surprise(distance, usual), lambda nodes: points[nodes] ** 2),
+        "unusual": (surprise(distance, distance[usual]), lambda nodes: points[nodes] ** 2),
     }
 
 
@@ -63,11 +61,14 @@ def _on_log_scale(features: np.ndarray, usual: np.ndarray) -> np.ndarray:
 
 
 def _by_column(logs: np.ndarray, usual: np.ndarray, is_wanted: np.ndarray) -> np.ndarray:
-    """The surprise of each value, high or low. Having none of something is never far out."""
+    """The surprise of the top and bottom tenth. Having none of something is never far out."""
     found = np.zeros_like(logs, order="F")
     for at in np.flatnonzero(is_wanted):
         column = logs[:, at]
-        low = surprise(-column, usual)
-        low[column == 0] = rank_surprise(-column, usual)[column == 0]
-        found[:, at] = np.maximum(surprise(column, usual), low * usual)
+        ordinary = np.sort(column[usual])
+        high = column > ordinary[len(ordinary) * 9 // 10]
+        low = (column < ordinary[len(ordinary) // 10]) & usual
+        found[high, at] = surprise(column[high], ordinary)
+        found[low, at] = surprise(-column[low], -ordinary)
+        found[low & (column == 0), at] = rank_surprise(np.zeros(1), -ordinary)
     return found

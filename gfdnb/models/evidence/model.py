@@ -15,6 +15,7 @@ from gfdnb.graph import Graph
 from gfdnb.models.base import Detector, with_settings
 from gfdnb.models.evidence.extremes import Line, extreme_lines, homophily
 from gfdnb.models.fused.model import quick_huge
+from gfdnb.models.huge.batches import is_large
 from gfdnb.models.reasons import Assessment, contributions, divide
 from gfdnb.patterns.activity import Activity
 from gfdnb.patterns.chance import FALSE_ALARMS, bar, surprise
@@ -44,7 +45,11 @@ class Evidence(Detector):
     def _fit(self, graph: Graph) -> None:
         plain, usual, _ = _unpack(graph)
         judged = plain.subgraph(np.flatnonzero(usual))
-        self.huge_ = quick_huge(self, judged) if judged.n_edges else None
+        # Being unlike one's neighbours means something only where neighbours are alike as a rule.
+        alike = homophily(judged, self.seed) if judged.n_edges else 0
+        self.contrast_weight_ = min(alike / ALIKE, 1) if alike > ALIKE / 5 else 0
+        batch_size = 512 if judged.n_nodes > 15_000 or is_large(judged) else None
+        self.huge_ = quick_huge(self, judged, batch_size) if self.contrast_weight_ else None
         self.threshold_ = float(np.log1p(1 / FALSE_ALARMS))  # just at one line's bar
 
     def _assess(self, graph: Graph, work: None = None) -> Assessment:
@@ -87,14 +92,13 @@ class Evidence(Detector):
         """HUGE's score plus its mean two steps away, among the ordinary nodes."""
         judged, place = graph.subgraph(np.flatnonzero(usual)), (usual.cumsum() - 1).clip(0)
         if not self.huge_ or not judged.n_edges:
-            return {}
+            return {"contrast": (np.zeros(len(usual)), lambda nodes: 0 * graph.features[nodes])}
         huge, is_linked = self.huge_.assess(judged), judged.degree > 0
         unlike = (1 + huge.scores).clip(1e-12)  # one less the mean cosine
         unlike += judged.neighbor_mean(judged.neighbor_mean(unlike))
-        line = surprise(np.log(unlike), is_linked) * is_linked
+        line = surprise(np.log(unlike), np.log(unlike[is_linked])) * is_linked
         line = np.maximum(line, np.minimum(LEAD * line, bar(line) - 1))[place]
-        # Being unlike one's neighbours means something only where neighbours are alike as a rule.
-        line *= np.clip(homophily(judged, self.seed) / ALIKE, 0, 1)
+        line *= self.contrast_weight_
         return {"contrast": (line, lambda nodes: huge.explain(place[nodes])["contrast"].to_numpy())}
 
 

@@ -61,7 +61,7 @@ class Fused(Detector):
             return self._views(unlabelled, self._look(unlabelled))
 
     def _fit(self, graph: Graph) -> Look:
-        self.huge_ = quick_huge(self, graph)
+        self.huge_ = quick_huge(self, graph, 2048 if is_large(graph) else None)
         usual = self._compared_with(graph)
         self.scaler_ = make_scaler("standard").fit(graph.features[usual])
         self.median_ = np.median(self.scaler_.transform(graph.features[usual]), axis=0)
@@ -99,7 +99,7 @@ class Fused(Detector):
                 graph.with_features(self.huge_.scaler_.transform(graph.features))
             )
         contrast, outlier = (
-            rank_surprise(x, usual) for x in (own + peers, np.linalg.norm(deviations, axis=1))
+            rank_surprise(x, x[usual]) for x in (own + peers, np.linalg.norm(deviations, axis=1))
         )
         return Look(huge, np.column_stack([own, peers]), deviations, halo, contrast, outlier)
 
@@ -107,7 +107,7 @@ class Fused(Detector):
         # A tight group of look-alikes is what the contrast view takes for the most normal.
         tight = density(graph, np.random.default_rng(self.seed))
         tight, usual = tight + graph.neighbor_mean(tight), self._compared_with(graph)
-        both = np.minimum(rank_surprise(tight, usual), rank_surprise(-look.halo, usual))
+        both = np.minimum(*(rank_surprise(x, x[usual]) for x in (tight, -look.halo)))
         ring = 2 * np.maximum(both + np.log(RING_TOP), 0)  # twice, since it takes two tails
         outlier = self.outlier_weight_ * look.outlier
         return pd.DataFrame({"contrast": look.contrast, "outlier": outlier, "ring": ring})
@@ -116,9 +116,9 @@ class Fused(Detector):
         return (graph.degree > 0) | (self.count_isolated or not graph.n_edges)
 
 
-def quick_huge(model: Any, graph: Graph) -> HUGE:
+def quick_huge(model: Any, graph: Graph, batch_size: int | None) -> HUGE:
     """A HUGE with the `model`'s settings, trained briefly at a high learning rate."""
     huge = HUGE(epochs=model.epochs, lr=2e-3, scaling=model.scaling)
-    if is_large(graph):
-        huge.set_params(batch_size=2048, max_neighbors=10, max_steps=model.epochs)
+    if batch_size:
+        huge.set_params(batch_size=batch_size, max_neighbors=10, max_steps=model.epochs)
     return huge.set_params(seed=model.seed, device=model.device).fit(graph)

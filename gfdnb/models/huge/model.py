@@ -92,7 +92,7 @@ class HUGE(Detector):
         scaled = graph.with_features(self.scaler_.transform(graph.features))
         self.heterophily_ = node_heterophily(scaled, self.measure)
         self.network_ = self._network(graph.n_features).to(self.device_)
-        optimizer = torch.optim.Adam(self.network_.parameters(), lr=self.lr, fused=True)
+        optimizer = ops.Adam(self.network_.parameters(), self.lr)
         terms: dict[str, Tensor] = {}
         epochs, rows = [], []
         for epoch, batch in islice(self._steps(scaled), self.max_steps):

@@ -86,6 +86,8 @@ class Layer(nn.Module):
     def combine(self, branches: dict[str, Tensor]) -> Tensor:
         # The MLP follows the branches' linear maps directly, so their small matrices are
         # multiplied first, and the nodes pass through one product instead of two.
-        maps = torch.block_diag(*(linear.weight for linear in self.maps.values()))
-        joined = torch.cat([branches[name] for name in self.maps], dim=1)
-        return F.linear(joined, self.mix.weight @ maps, self.mix.bias).relu_()
+        parts = self.mix.weight.chunk(len(self.maps), dim=1)
+        h: Tensor = self.mix.bias
+        for part, (name, linear) in zip(parts, self.maps.items(), strict=True):
+            h = torch.addmm(h, branches[name], (part @ linear.get_parameter("weight")).T)
+        return h.relu_()

@@ -1,6 +1,8 @@
 """A node's context as table columns: its own features beside summaries of its neighbours'."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import batched
 
 import numpy as np
@@ -30,12 +32,11 @@ def context_table(graph: Graph, scaled: np.ndarray, relations: Sequence[Graph] =
     x = torch.tensor(np.column_stack([scaled, *structure]), dtype=torch.float32)
     table = torch.empty(graph.n_nodes, len(SUMMARIES) + 2 * len(relations), x.shape[1])
     own, mean, two_hop, spread, largest, smallest, difference, *by_relation = table.unbind(1)
-    own[:] = x
-    mean[:] = ops.neighbor_mean(adjacency, x)
+    with ThreadPoolExecutor() as pool:  # torch takes a maximum on one thread
+        highest, lowest = pool.map(partial(ops.neighbor_max, adjacency), (x, -x))
+    own[:], mean[:], largest[:], smallest[:] = x, ops.neighbor_mean(adjacency, x), highest, -lowest
     two_hop[:] = ops.neighbor_mean(adjacency, mean)
     spread[:] = (ops.neighbor_mean(adjacency, x**2) - mean**2).clamp_(min=0).sqrt_()
-    largest[:] = ops.neighbor_max(adjacency, x)
-    smallest[:] = -ops.neighbor_max(adjacency, -x)
     difference[:] = (x - mean) * (adjacency.degree > 0)[:, None]
     for relation, (mean, difference) in zip(relations, batched(by_relation, 2), strict=True):
         adjacency = ops.Adjacency(relation)

@@ -9,13 +9,31 @@ from torch import Tensor, nn
 
 from gfdnb._utils.libraries import import_xgboost
 from gfdnb._utils.messages import first_line
+from gfdnb.ops import Adam
 
 xgboost = import_xgboost()
 
 BOOSTING_ROUNDS, FOREST_TREES, NETWORK_STEPS = 150, 40, 60
+TOO_WIDE, MAX_COLUMNS, QUICK_COLUMNS = 5000, 1000, 96
 
 
-def fit_trees(x: np.ndarray, y: np.ndarray, rate: float, seed: int) -> list[np.ndarray]:
+def useful_columns(x: np.ndarray, y: np.ndarray, width: int, quick: bool, seed: int) -> np.ndarray:
+    """The `width` columns whose classes differ most. If `quick`, those that a few trees use."""
+    gap = (x[y == 1].mean(axis=0) - x[y == 0].mean(axis=0)) / x.std(axis=0).clip(1e-9)
+    kept = np.sort(np.argsort(-np.abs(gap), kind="stable")[:width])
+    if not quick or len(kept) <= QUICK_COLUMNS:
+        return kept
+    rows = np.r_[np.flatnonzero(y)[:1000], np.flatnonzero(y == 0)[:2000]]
+    settings = {"max_depth": 4, "colsample_bytree": 0.3, "eta": 0.15, "max_bin": 32, "seed": seed}
+    sample = xgboost.QuantileDMatrix(x[rows][:, kept], y[rows], max_bin=32)
+    gains = xgboost.train(settings, sample, 25).get_score(importance_type="total_gain")
+    used = [int(name[1:]) for name in sorted(gains, key=gains.get, reverse=True)]
+    return np.sort(kept[used[:QUICK_COLUMNS] or slice(QUICK_COLUMNS)])
+
+
+def fit_trees(
+    x: np.ndarray, y: np.ndarray, rate: float, seed: int, is_quick: bool
+) -> list[np.ndarray]:
     """Boosted trees and a random forest, each as the bytes of XGBoost's own format."""
     threads = torch.get_num_threads()
     # Each class gets half of the bins. By plain quantiles, rare frauds would share one with others.
@@ -30,7 +48,12 @@ def fit_trees(x: np.ndarray, y: np.ndarray, rate: float, seed: int) -> list[np.n
     forest = {"objective": "reg:squarederror", "eta": 1, "num_parallel_tree": FOREST_TREES}
     forest |= {"max_depth": 10, "min_child_weight": 2, "lambda": 0}
     forest["colsample_bynode"] = min(0.5, 2 / np.sqrt(x.shape[1]))
-    plans: list[tuple[dict[str, Any], int]] = [(boosting, BOOSTING_ROUNDS), (forest, 1)]
+    if is_quick:  # fewer, larger steps
+        boosting["eta"], forest["num_parallel_tree"] = 0.15, FOREST_TREES // 4
+    plans: list[tuple[dict[str, Any], int]] = [
+        (boosting, 120 if is_quick else BOOSTING_ROUNDS),
+        (forest, 1),
+    ]
     return [
         np.frombuffer(xgboost.train(shared | settings, rows, rounds).save_raw(), dtype=np.uint8)
         for settings, rounds in plans
@@ -52,7 +75,7 @@ def small_network(n_columns: int) -> nn.Sequential:
 
 def fit_network(network: Any, x: Tensor, y: Tensor, rate: float) -> None:
     nn.init.constant_(network[-1].bias, np.log(rate / (1 - rate)))
-    optimizer = torch.optim.Adam(network.parameters(), 0.005, weight_decay=2e-3, fused=True)
+    optimizer = Adam(network.parameters(), 0.005, weight_decay=2e-3)
     for _ in range(NETWORK_STEPS):
         optimizer.zero_grad()
         F.binary_cross_entropy_with_logits(network(x).squeeze(1), y).backward()

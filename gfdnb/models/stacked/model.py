@@ -42,6 +42,7 @@ class Stacked(Classifier):
     use_graph : False gives the features-only model.
     use_label_signals : False ignores the labels of other nodes.
     use_validation : learn from the validation labels too, instead of only blending on them.
+    quick : for thousands of labels: no network, and fewer trees on the columns that matter.
 
     Attributes
     ----------
@@ -54,6 +55,7 @@ class Stacked(Classifier):
     use_graph: bool = True
     use_label_signals: bool = True
     use_validation: bool = False
+    quick: bool = False
 
     @property
     def importances_(self) -> pd.Series:
@@ -62,9 +64,8 @@ class Stacked(Classifier):
         return pd.Series(self.importance_, index).sort_values(ascending=False)
 
     def _taught_by(self) -> np.ndarray:
-        return (
-            np.r_[self.split_.train, self.split_.val] if self.use_validation else self.split_.train
-        )
+        train, val, _ = self.split_
+        return np.r_[train, val] if self.use_validation else train
 
     def _fit(self, graph: Graph) -> np.ndarray:
         random, roster = np.random.default_rng(self.seed), self.roster_
@@ -78,7 +79,7 @@ class Stacked(Classifier):
         self.scaler_ = make_scaler("normal").fit(graph.features[involved])
         self.relations_ = list(graph.relations) if self.use_graph else []
         table = self._table(graph)
-        sample = involved[:: 1 + len(involved) // 100_000]
+        sample = involved[:: 1 + len(involved) * table.shape[1] // CHUNK_VALUES]
         self.table_scaler_, self.tail_slope_ = make_scaler("standard").fit(table[sample]), 1.0
         self._fit_learners(table, order, random)
 
@@ -86,7 +87,7 @@ class Stacked(Classifier):
         self.coverage_ = _coverage(graph)
         nearby = self._label_signals(graph)
         signals, folds = self._signals(graph, table, nearby, roster.nodes), self.folds_
-        prior = (np.arange(signals.shape[1]) < N_LEARNERS) / N_LEARNERS
+        prior = (np.arange(signals.shape[1]) < N_LEARNERS - self.quick) / (N_LEARNERS - self.quick)
         self.blend_, self.blend_elsewhere_ = (
             np.stack([fit_blend(x[folds != k], labels[folds != k], prior) for k in range(FOLDS)])
             for x in (signals, signals * (prior > 0))
@@ -100,25 +101,24 @@ class Stacked(Classifier):
         return table
 
     def _fit_learners(self, table: np.ndarray, order: np.ndarray, random: Any) -> None:
-        nodes, labels, folds = (
-            self.roster_.nodes[order],
-            self.roster_.labels[order],
-            self.folds_[order],
-        )
-        self.n_columns_ = table.shape[1]
+        roster = self.roster_
+        nodes, labels, folds = roster.nodes[order], roster.labels[order], self.folds_[order]
+        self.n_columns_ = width = table.shape[1]
+        self.width_ = width = learners.MAX_COLUMNS if width > learners.TOO_WIDE else width
+        self.rate_, self.trees_, self.columns_ = _fraud_rate(labels), [], []
         self.network_ = self._network(self.n_columns_).to(self.device_)
-        self.rate_ = _fraud_rate(labels)
-        self.trees_ = []
         for fold in progress(range(FOLDS), "Stacked"):
             frauds, normals = (
-                nodes[(labels == label) & (folds != fold)][:MAX_PER_CLASS]
+                nodes[(labels == label) & (folds != fold)][: MAX_PER_CLASS // (1 + self.quick)]
                 for label in (FRAUD, NORMAL)
             )
-            x = table[np.r_[frauds, normals]]
+            x, seed = table[np.r_[frauds, normals]], int(random.integers(2**31))
             y = (np.arange(len(x)) < len(frauds)).astype(np.float32)
-            self.trees_.append(learners.fit_trees(x, y, self.rate_, int(random.integers(2**31))))
-            targets = torch.tensor(y, device=self.device_)
-            learners.fit_network(self.network_[fold], self._network_input(x), targets, self.rate_)
+            self.columns_.append(kept := learners.useful_columns(x, y, width, self.quick, seed))
+            self.trees_.append(learners.fit_trees(x[:, kept], y, self.rate_, seed, self.quick))
+            if not self.quick:
+                inputs = self._network_input(x[:, kept], kept)
+                learners.fit_network(self.network_[fold], inputs, inputs.new_tensor(y), self.rate_)
 
     def _assess(self, graph: Graph, work: np.ndarray | None = None) -> Assessment:
         table = self._table(graph) if work is None else work
@@ -135,9 +135,10 @@ class Stacked(Classifier):
         for fold, share in enumerate(self._shares(graph, nodes, self.roster_.labels != UNKNOWN).T):
             boosted, forest = map(learners.open_trees, self.trees_[fold])
             for rows in self._chunks(share):
-                x = table[nodes[rows]]
-                with torch.no_grad():
-                    network = self.network_[fold](self._network_input(x)).squeeze(1).cpu()
+                x, network = self._rows(table, nodes[rows], fold), torch.zeros(len(rows))
+                if not self.quick:
+                    inputs = self._network_input(x, self.columns_[fold])
+                    network = self.network_[fold](inputs).detach().squeeze(1).cpu()
                 margin = boosted.inplace_predict(x, predict_type="margin")
                 logits = [margin, self._forest_logit(forest.inplace_predict(x)), network]
                 signals[rows, :N_LEARNERS] += share[rows, None] * np.column_stack(logits)
@@ -152,10 +153,9 @@ class Stacked(Classifier):
         parts = np.zeros((len(nodes), self.n_columns_ + nearby[0].shape[1]), dtype=np.float32)
         for fold, share in enumerate(self._shares(graph, nodes, self.roster_.labels != UNKNOWN).T):
             for rows in self._chunks(share):
-                for learner, values in enumerate(self._contributions(fold, table[nodes[rows]])):
-                    parts[rows, : self.n_columns_] += (share * weights[:, learner])[
-                        rows, None
-                    ] * values
+                found = self._contributions(fold, self._rows(table, nodes[rows], fold))
+                blended = sum(weights[rows, k, None] * part for k, part in enumerate(found))
+                parts[np.ix_(rows, self.columns_[fold])] += share[rows, None] * blended
             parts[:, self.n_columns_ :] += (
                 share[:, None] * nearby[fold][nodes] * weights[:, N_LEARNERS:-1]
             )
@@ -175,11 +175,16 @@ class Stacked(Classifier):
         rate, usual = forest.sum(axis=1), forest[:, -1]
         rise = self._forest_logit(rate) - self._forest_logit(usual)
         per_rate = np.divide(rise, rate - usual, out=np.zeros_like(rise), where=rate != usual)
-        with torch.enable_grad():
-            inputs = self._network_input(x).requires_grad_()
-            (gradient,) = torch.autograd.grad(self.network_[fold](inputs).sum(), inputs)
-        network = (gradient * inputs.detach()).cpu().numpy()
-        return [boosted[:, :-1], forest[:, :-1] * per_rate[:, None], network]
+        found = [boosted[:, :-1], forest[:, :-1] * per_rate[:, None]]
+        if not self.quick:
+            with torch.enable_grad():
+                inputs = self._network_input(x, self.columns_[fold]).requires_grad_()
+                (gradient,) = torch.autograd.grad(self.network_[fold](inputs).sum(), inputs)
+            found.append((gradient * inputs.detach()).cpu().numpy())
+        return found
+
+    def _rows(self, table: np.ndarray, nodes: np.ndarray, fold: int) -> np.ndarray:
+        return table.take(nodes, axis=0).take(self.columns_[fold], axis=1)
 
     def _fold_of(self, graph: Graph, held_out: Any = True) -> np.ndarray:
         """Each node's fold, or FOLDS if it is not one of the roster's `held_out` nodes."""
@@ -206,21 +211,21 @@ class Stacked(Classifier):
         return list(np.dstack([label_signals(view, known, np.array(rates)) for view in views]))
 
     def _table(self, graph: Graph) -> np.ndarray:
-        scaled, relations = (
-            self.scaler_.transform(graph.features),
-            fitted_relations(graph, self.relations_),
-        )
+        scaled = self.scaler_.transform(graph.features)
+        relations = fitted_relations(graph, self.relations_)
         return context_table(graph, scaled, relations) if self.use_graph else scaled
 
     def _chunks(self, share: np.ndarray) -> Iterator[np.ndarray]:
-        rows, step = np.flatnonzero(share), 1 + CHUNK_VALUES // self.n_columns_
+        rows, step = np.flatnonzero(share), 1 + CHUNK_VALUES // 4 // self.n_columns_
         return (rows[start : start + step] for start in range(0, len(rows), step))
 
     def _network(self, n_features: int) -> nn.ModuleList:
-        return nn.ModuleList(learners.small_network(self.n_columns_) for _ in range(FOLDS))
+        return nn.ModuleList(
+            learners.small_network(self.width_) for _ in range(FOLDS * (not self.quick))
+        )
 
-    def _network_input(self, x: np.ndarray) -> Tensor:
-        scale = np.stack([self.table_scaler_.mean_, self.table_scaler_.scale_])
+    def _network_input(self, x: np.ndarray, columns: np.ndarray) -> Tensor:
+        scale = np.stack([self.table_scaler_.mean_, self.table_scaler_.scale_])[:, columns]
         mean, spread = torch.tensor(scale, device=self.device_).float()
         standard = torch.tensor(x, device=self.device_).sub_(mean).div_(spread)
         # Beyond five deviations a value grows like its logarithm: still apart, and never wild.

@@ -81,3 +81,18 @@ def test_a_few_telling_edges_do_not_drown_among_many(tmp_path):
     assert np.array_equal(
         gfdnb.load_model(tmp_path / "model").decision_function(graph), found.scores
     )
+
+
+@pytest.mark.parametrize("width", [20, 750])
+def test_quick_and_wide_fits_find_the_column_that_matters_and_can_be_saved(width, tmp_path):
+    world = gfdnb.simulate(900, fraud_rate=0.15)
+    features = np.random.default_rng(0).normal(size=(900, width))
+    features[:, 7] += 4 * world.labels
+    graph, split = world.with_features(features), gfdnb.split(world)
+    model = gfdnb.detector("stacked", quick=width == 20).fit(graph, split)
+    assert len(model.columns_[0]) <= {20: 96, 750: 1000}[width] < model.n_columns_
+    assert model.importances_.index[0][1] == "x7"
+    model.save(tmp_path / "model")
+    scores = gfdnb.load_model(tmp_path / "model").decision_function(graph)
+    assert (scores == model.decision_function(graph)).all()
+    assert gfdnb.metrics.auroc(graph.labels[split.test], scores[split.test]) > 0.98

@@ -30,7 +30,7 @@ def read_verdicts(source: Source, network: Network) -> pd.DataFrame:
         if rows.any():
             cell = table.columns[column][int(rows.argmax())].as_py()
             what = "An empty cell" if cell is None else quoted(cell)
-            more = f" So it is in {rows.sum() - 1:,} more." * bool(rows.sum() > 1)
+            more = f" Lines like it: {rows.sum() - 1:,} more." * bool(rows.sum() > 1)
             line = _line_of(int(rows.argmax()), table, source)
             raise ValueError(f"{table.name}, line {line:,}: {what} {problem}{more}")
 

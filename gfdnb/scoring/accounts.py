@@ -41,6 +41,10 @@ class Run:
     def name(self) -> str:
         return name_of(self.pipeline.detector)
 
+    @property
+    def stands_out(self) -> np.ndarray:
+        return self.found.scores >= self.pipeline.threshold
+
 
 def rank_accounts(
     network: Network,
@@ -58,31 +62,22 @@ def rank_accounts(
     if verdicts is not None and len(verdicts):
         rounds = Rounds(network, run.graph, run.found.scores, verdicts, fit["seed"])
     alerts, drivers = _alerts(run, rounds)
+    run.found = Assessment(run.found.scores)  # frees what explaining holds, before the backtest
 
-    quality, periods, verdict = _judge(run, judged_on, when)
+    quality, periods, judgement = _judge(run, judged_on, when)
     reliance = _reliance(run, drivers)
     subjects = alerts[network.is_subject[alerts.index]]
-    is_open = ~network.labels.is_settled[subjects.index]
+    is_open = (rounds.is_open if rounds else ~network.labels.is_settled)[subjects.index]
     if rounds:
-        is_open &= ~subjects.index.isin(rounds.verdicts.index)
-    sections = _sections(
-        run, subjects, is_open, rounds, verdict * (not rounds or quality is not None)
-    )
+        trust, labels, earlier = rounds.trust(), rounds.labels, rounds.listing()
+        judgement = [] if quality is None else judgement  # the hit rates speak in its place
+    else:
+        n_beyond = run.stands_out[subjects.index[is_open]].sum() if run.name == "evidence" else None
+        trust = report.trust(quality, "account", periods is not None, n_beyond)
+        labels, earlier = run.graph.labels, None
+    sections = _sections(run, subjects, is_open, rounds, judgement)
     sections["What the model leans on most"] = report.describe_reliance(reliance, run.graph.labels)
-    n_beyond = np.sum(run.found.scores[subjects.index[is_open]] >= run.pipeline.threshold)
-    trust = (
-        rounds.trust()
-        if rounds
-        else report.trust(
-            quality, "account", periods is not None, n_beyond if run.name == "evidence" else None
-        )
-    )
-    labels = rounds.labels if rounds else run.graph.labels
-    desk = Desk(
-        subjects[is_open],
-        lambda: parties_of(network, labels, alerts),
-        verdicts=rounds and rounds.listing(),
-    )
+    desk = Desk(subjects[is_open], lambda: parties_of(network, labels, alerts), verdicts=earlier)
     summary = report.Report.of(sections, subjects, is_open, "accounts", trust, desk)
     return Scored(alerts, run.pipeline, summary, quality, reliance, periods, run.graph, network)
 
@@ -126,7 +121,7 @@ def _alerts(run: Run, rounds: Rounds | None) -> tuple[pd.DataFrame, pd.DataFrame
         is_explained |= is_alert
     explained = order[is_explained]
     drivers = by_column(run.found.explain(explained), run.features)
-    told = Narrator(network, run.features, graph, order, run.name).reasons(drivers)
+    told = Narrator(network, run.features, graph, order, run.name).reasons(drivers, run.stands_out)
     reasons = f"Not among the top {MAX_EXPLAINED:,}; counterparties: " + pd.Series(
         graph.degree[order], dtype=str
     )
@@ -145,11 +140,11 @@ def _alerts(run: Run, rounds: Rounds | None) -> tuple[pd.DataFrame, pd.DataFrame
 
 
 def _reliance(run: Run, drivers: pd.DataFrame) -> pd.DataFrame:
-    model, scores = run.pipeline.detector, run.found.scores
+    model = run.pipeline.detector
     if hasattr(model, "importances_"):
         weights = by_column(model.importances_.to_frame().T, run.features).iloc[0]
     else:  # what lifts the top of the list
-        n_top = int(np.sum(scores >= run.pipeline.threshold)) * (run.name == "evidence")
+        n_top = int(run.stands_out.sum()) * (run.name == "evidence")
         top = drivers.head(n_top or max(20, run.network.is_ranked.sum() // 20))
         weights = top.clip(lower=0).mean()
     named = report.named(weights)
@@ -157,7 +152,7 @@ def _reliance(run: Run, drivers: pd.DataFrame) -> pd.DataFrame:
 
 
 def _sections(
-    run: Run, alerts: pd.DataFrame, is_open: np.ndarray, rounds: Rounds | None, verdict: list
+    run: Run, alerts: pd.DataFrame, is_open: np.ndarray, rounds: Rounds | None, judgement: list
 ) -> dict[str, list[report.Block]]:
     network, pipeline = run.network, run.pipeline
     columns = report.describe_columns(run.features, "accounts", "payments")
@@ -168,7 +163,7 @@ def _sections(
         )
     opening: list[report.Block] = [f"Detector: {run.name}{', as saved' * (not run.is_new)}."]
     if rounds:
-        opening += ["Any figures here are the detector's, before the verdicts."] * bool(verdict)
+        opening += ["Any figures here are the detector's, before the verdicts."] * bool(judgement)
     else:
         opening[0] += " " + report.flagged(pipeline, alerts.alert.to_numpy(), is_open, "account")
         if run.name == "evidence":
@@ -178,7 +173,7 @@ def _sections(
         "Columns": columns,
         "Notes": network.notes + run.features.notes,
         "Verdicts so far": rounds.describe() if rounds else [],
-        "How good the ranking is": opening + verdict,
+        "How good the ranking is": opening + judgement,
         "Groups": report.describe_groups(network.groups),
     }
 

@@ -10,7 +10,7 @@ from gfdnb.graph import FRAUD, UNKNOWN, Graph
 from gfdnb.graph.arrays import stored_edges, symmetric_csr
 from gfdnb.scoring.report import Block
 from gfdnb.scoring.review import SHORTLIST, Review
-from gfdnb.scoring.wording import HEADINGS, N_NAMED
+from gfdnb.scoring.wording import N_NAMED
 from gfdnb.tables.links import holders_of, linked_pairs
 from gfdnb.tables.network import Network
 
@@ -40,17 +40,12 @@ class Rounds:
 
     def reasons(self, nodes: np.ndarray, told: list[str], is_alert: np.ndarray) -> list[str]:
         """What the verdicts add, before the detector's own reason."""
-        ids, given, graph = (
-            self.network.ids.to_numpy(object),
-            self.review.verdicts,
-            self.review.graph,
-        )
+        ids = self.network.ids.to_numpy(object)
+        given, graph = self.review.verdicts, self.review.graph
         twins, reasons = self.review.closest_frauds(nodes), []
         # Every pick for its score is among this many at the top.
-        is_beyond = self.is_open[nodes].cumsum() > max(SHORTLIST, is_alert.sum())
-        for node, reason, twin, is_trial in zip(
-            nodes, told, twins, is_alert & is_beyond, strict=True
-        ):
+        trials = is_alert & (self.is_open[nodes].cumsum() > max(SHORTLIST, is_alert.sum()))
+        for node, reason, twin, is_trial in zip(nodes, told, twins, trials, strict=True):
             others = graph.neighbors(node)
             frauds, parts = others[given[others] == FRAUD], []
             if given[node] != UNKNOWN:
@@ -62,8 +57,6 @@ class Rounds:
                 parts.append(f"Tied to {counted(len(frauds), 'confirmed fraud')}: {names}")
             elif twin >= 0:
                 parts.append(f"Resembles the confirmed fraud {ids[twin]}")
-            if parts:  # the detector's heading would claim more than its score does
-                reason = reason.removeprefix("Low score: ").removeprefix(f"{HEADINGS['extreme']}: ")
             reasons.append(printable("; ".join([*parts, reason])))
         return reasons
 

@@ -72,12 +72,9 @@ class Narrator:
     def __init__(
         self, network: Network, features: Features, graph: Graph, order: np.ndarray, name: str = ""
     ) -> None:
-        self.detector, self.deals = (
-            name,
-            "deals with"
-            if graph.n_edges == network.payments.dealings.nnz // 2 or not network.activity.links
-            else "is tied to",
-        )
+        self.detector, self.deals = name, "deals with"
+        if graph.relations and network.activity.links:  # then a neighbour may only share a device
+            self.deals = "is tied to"
         self.network, self.features, self.graph, self.order = network, features, graph, order
         self.dealings, self.is_listed = network.payments.dealings, network.is_listed
         # `order` lists the ranked nodes from the highest score down. Any others come after them.
@@ -90,11 +87,12 @@ class Narrator:
             for column in features.columns
         }
 
-    def reasons(self, contributions: pd.DataFrame) -> list[str]:
+    def reasons(self, contributions: pd.DataFrame, stands_out: np.ndarray) -> list[str]:
         """A reason for each row of `by_column`'s table, whose index holds the nodes."""
-        return [self._reason(node, drivers) for node, drivers in strongest(contributions)]
+        found = strongest(contributions)
+        return [self._reason(node, drivers, stands_out[node]) for node, drivers in found]
 
-    def _reason(self, node: int, drivers: list[tuple[str, str]]) -> str:
+    def _reason(self, node: int, drivers: list[tuple[str, str]], stands_out: bool) -> str:
         others, is_low = self.graph.neighbors(node), self.rank[node] > (len(self.order) + 1) / 2
         if self.detector == "evidence" and not self.network.is_subject[node]:
             return "Not judged: it is missing from the accounts table"
@@ -107,8 +105,9 @@ class Narrator:
                 clauses[name] = clause
                 is_vague = name in ("degree", SUBJECT) or clause in WEAK_SIGNS.values()
                 names_others |= source not in OF_ITSELF and not is_vague
-                if self.detector == "evidence":
-                    heading = heading or HEADINGS[name if source == "structure" else source]
+                if self.detector == "evidence" and not heading:
+                    heading = HEADINGS[name if source == "structure" else source]
+                    heading += "" if stands_out else ", but within chance"
                 if len(clauses) == (1 if is_low else MAX_CLAUSES):
                     break
         parts = list(clauses.values()) or ["no single column or counterparty stands out"]
@@ -154,10 +153,8 @@ class Narrator:
                 return None
             return WEAK_SIGNS[line]
         first = group.members[: N_NAMED + 1]
-        mates, rest = (
-            ", ".join(self.ids[first[first != node][:N_NAMED]]),
-            len(group.members) - 1 - N_NAMED,
-        )
+        mates = ", ".join(self.ids[first[first != node][:N_NAMED]])
+        rest = len(group.members) - 1 - N_NAMED
         number = self.network.group_of[node]
         is_listed = number and self.network.numbered_groups.reason[number] == group.reason
         where = f"group {number}, " * bool(is_listed)
@@ -177,7 +174,7 @@ class Narrator:
         )
 
     def _outsiders(self, others: np.ndarray) -> str:
-        count = np.sum(self.network.is_subject[others])
+        count = np.sum(self.is_listed[others])
         return f"{count:,} of its {len(others):,} counterparties are in the accounts table"
 
     def _degree(self, node: int, others: np.ndarray) -> str | None:

@@ -180,7 +180,8 @@ def test_reasons_say_what_the_contributions_and_the_tables_say(monkeypatch):
     def reason(node, *topics):
         sizes = pd.DataFrame([[1, 0.5, 0.1][: len(topics)]], [node], list(topics))
         order = np.r_[node, np.delete(np.arange(5), node)]
-        return Narrator(network, features, derive_graph(network, features), order).reasons(sizes)[0]
+        narrator = Narrator(network, features, derive_graph(network, features), order)
+        return narrator.reasons(sizes, stands_out=order >= 0)[0]
 
     assert reason(0, ("own", "balance"), ("own", "plan"), ("structure", "ring")) == (
         "balance is 9,000 (high, typical 25); plan is 'gold' (40% of accounts); "

@@ -30,6 +30,8 @@ def planted():
 def test_a_table_without_fraud_raises_next_to_no_alert(seed):
     result = gfdnb.score_tables(*world(seed)[:2], **NAMES)
     assert result.alerts.alert.sum() <= 1 and result.groups.empty
+    quiet = result.alerts.query("alert == 0").reason
+    assert quiet.str.match("Low score|[\\w -]+, but within chance").all()
     assert ("Nothing stands out" in str(result.report)) == (not result.alerts.alert.any())
 
 

@@ -73,7 +73,7 @@ class Narrator:
         self, network: Network, features: Features, graph: Graph, order: np.ndarray, name: str = ""
     ) -> None:
         self.detector, self.deals = name, "deals with"
-        if graph.relations and network.activity.links:  # then a neighbour may only share a device
+        if name == "stacked" and network.activity.links:  # a neighbour may only share a device
             self.deals = "is tied to"
         self.network, self.features, self.graph, self.order = network, features, graph, order
         self.dealings, self.is_listed = network.payments.dealings, network.is_listed

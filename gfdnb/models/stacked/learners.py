@@ -19,7 +19,7 @@ TOO_WIDE, MAX_COLUMNS, QUICK_COLUMNS = 5000, 1000, 96
 
 def useful_columns(x: np.ndarray, y: np.ndarray, width: int, quick: bool, seed: int) -> np.ndarray:
     """The `width` columns whose classes differ most. If `quick`, those that a few trees use."""
-    gap = (x[y == 1].mean(axis=0) - x[y == 0].mean(axis=0)) / x.std(axis=0).clip(1e-9)
+    gap = (y - y.mean()) @ x / x.std(axis=0).clip(1e-9)
     kept = np.sort(np.argsort(-np.abs(gap), kind="stable")[:width])
     if not quick or len(kept) <= QUICK_COLUMNS:
         return kept

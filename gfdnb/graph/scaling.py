@@ -49,14 +49,17 @@ class QuantileScaler(TransformerMixin):
         return self
 
     def transform(self, features: np.ndarray) -> np.ndarray:
-        def scale(at: int) -> np.ndarray:
+        scaled = np.empty(features.shape, dtype=np.float32)
+
+        def scale(at: int) -> None:
             column = np.ascontiguousarray(features[:, at])
             offset = (column - self.median_[at]) / self.reach_[at]
             outlying = np.sign(offset) * np.log(np.maximum(np.abs(offset), 1))
-            return (self._shaped(np.interp(column, *self.knots_[at])) + outlying).astype(np.float32)
+            scaled[:, at] = self._shaped(np.interp(column, *self.knots_[at])) + outlying
 
         with ThreadPoolExecutor(1 + (len(features) > 10_000)) as pool:
-            return np.array(list(pool.map(scale, range(len(self.knots_))))).T.copy()
+            list(pool.map(scale, range(len(self.knots_))))
+        return scaled
 
     def _shaped(self, ranks: np.ndarray) -> np.ndarray:
         return ranks

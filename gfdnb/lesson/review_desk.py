@@ -16,13 +16,8 @@ class ReviewDesk:
     """The graph's labels play the investigator. `rivals` gives others' frauds after each round."""
 
     def __init__(self, graph: Graph, scores: np.ndarray, rivals: Any, size: int, seed: int) -> None:
-        self.graph, self.scores, self.rivals, self.size, self.seed = (
-            graph,
-            scores,
-            rivals,
-            size,
-            seed,
-        )
+        self.graph, self.scores, self.rivals = graph, scores, rivals
+        self.size, self.seed = size, seed
         self.board = ipywidgets.HTML()
         choices = ("the loop", "top of the list", "bottom of the list", "at random")
         self.buttons = [ipywidgets.Button(description=choice) for choice in choices]

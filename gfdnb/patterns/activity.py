@@ -18,19 +18,15 @@ class Activity:
     """Payments between numbered accounts. A plain graph has one for each edge, and no more."""
 
     dealings: sp.csr_array  # the number of payments between two accounts, in either direction
-    source: np.ndarray
-    target: np.ndarray
     traits: np.ndarray  # (accounts, columns): the numbers in which accounts can look alike
     is_subject: np.ndarray  # the accounts to judge; the others are only partners
-    amount: np.ndarray | None = None
-    time: np.ndarray | None = None
+    timed: tuple[np.ndarray, ...] = ()  # source, target, amount and time, if the payments have all
     links: dict[str, sp.csr_array] = field(default_factory=dict)  # accounts x a column's values
 
     @classmethod
     def of(cls, graph: Graph) -> "Activity":
         everyone = np.ones(graph.n_nodes, dtype=bool)
-        one, other = graph.edges.T
-        return cls(graph.to_scipy().astype(np.int32), one, other, graph.features, everyone)
+        return cls(graph.to_scipy().astype(np.int32), graph.features, everyone)
 
     @cached_property
     def usual(self) -> np.ndarray:

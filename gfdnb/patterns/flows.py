@@ -24,22 +24,19 @@ REASONS = {
     "chain": "{sum:,.2f} is handed down a chain of {accounts} accounts almost whole",
     "split and merge": "{sum:,.2f} is split {legs:,} ways and collected again by one account",
 }
-Flow = tuple[
-    str, list[tuple[int, int]], float
-]  # kind, each leg's first payment and length, surprise
+# A kind, each leg's first payment and length, and the surprise.
+Flow = tuple[str, list[tuple[int, int]], float]
 
 
 def find_flows(activity: Activity) -> Finding:
     n_accounts = len(activity.usual)
     line = np.zeros(n_accounts)
-    assert activity.amount is not None and activity.time is not None
-    rows = np.flatnonzero(
-        (activity.amount > 0) & ~np.isnan(activity.time) & (activity.source != activity.target)
-    )
-    times = rank_spans(activity.time[rows])
-    order = np.argsort(activity.source[rows].astype(np.int64) * len(rows) + times[:, 0])
+    source, target, amount, time = activity.timed
+    rows = np.flatnonzero((amount > 0) & ~np.isnan(time) & (source != target))
+    times = rank_spans(time[rows])
+    order = np.argsort(source[rows].astype(np.int64) * len(rows) + times[:, 0])
     rows, times = rows[order], times[order]  # by payer, then time
-    source, target, amount = activity.source[rows], activity.target[rows], activity.amount[rows]
+    source, target, amount = source[rows], target[rows], amount[rows]
     sent, received = (np.bincount(end, minlength=n_accounts) for end in (source, target))
     starts = np.r_[0, sent.cumsum()]
     following, strength = _passes(starts, target, times, rank_spans(amount), amount)

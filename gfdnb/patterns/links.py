@@ -18,13 +18,15 @@ def find_shared(activity: Activity) -> Finding:
     height, groups = bar(line[activity.usual | (line > 0)]), []
     for name, (holders, size, surprise) in columns.items():
         account, value = holders.row[surprise >= height], holders.col[surprise >= height]
+        if not len(account):
+            continue
+        typical = np.median(size[size > 0])
         # A farm may spread over several devices: join the accounts through their values.
         farm = components(len(line) + len(size), account, len(line) + value)
         n_values = np.bincount(farm[len(line) :], minlength=farm.max() + 1)
         for members in members_of(farm, np.bincount(account, minlength=len(line)) > 0):
             count = n_values[farm[members[0]]]
             what = f"one {name}" if count == 1 else f"{count:,} values of {name}"
-            typical = np.median(size[size > 0])
             reason = f"{len(members):,} accounts share {what}, where {typical:,.0f} is typical"
             groups.append(Group(f"shared {name}", members, line[members].max(), reason))
     return Finding(line, groups)

@@ -20,7 +20,7 @@ SUBJECT = "(in the accounts table)"
 def search(activity: Activity) -> dict[str, Finding]:
     """Each line of evidence that this activity allows."""
     finders = {"look-alike": find_lookalikes, "ring": find_rings}
-    if activity.amount is not None and activity.time is not None:
+    if activity.timed:
         finders["flow"] = find_flows
     if activity.links:
         finders["link"] = find_shared

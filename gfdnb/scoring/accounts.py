@@ -56,7 +56,7 @@ def rank_accounts(
 ) -> Scored:
     """Fit a detector, or take the `saved` one, and let any `verdicts` reorder its ranking."""
     judged_on = network.labels.classes  # the labels of these tables alone
-    run = _score(network, saved, **fit) if saved else _fit(network, **fit)
+    run = _score(network, saved) if saved else _fit(network, **fit)
     run.pipeline = replace(run.pipeline.remembering(network), budget=budget or run.pipeline.budget)
     rounds = None
     if verdicts is not None and len(verdicts):
@@ -87,7 +87,7 @@ def _derive(network: Network, name: str) -> tuple[Features, Graph]:
     return features, derive_graph(network, features, with_links=name == "stacked")
 
 
-def _score(network: Network, saved: Pipeline, **_: Any) -> Run:
+def _score(network: Network, saved: Pipeline) -> Run:
     network.labels = network.labels.over(saved.recall(network), str(network.schema.roles.label))
     features, graph = _derive(network, name_of(saved.detector))
     return Run(network, features, graph, saved, saved.detector.assess(graph, graph.labels), False)

@@ -55,9 +55,10 @@ class Scored:
         """Write the alerts, the report's page, the model and the groups: all named, or none."""
         paths = [Path(path).expanduser() if path else None for path in (out, report, save, groups)]
         output.check_targets(filter(None, paths), self.inputs)
-        for path, table in ((paths[0], self.alerts), (paths[3], self.groups if groups else None)):
-            if path and table is not None:
-                output.check_format(path, len(table))
+        if paths[0]:
+            output.check_format(paths[0], len(self.alerts))
+        if paths[3]:
+            output.check_format(paths[3], len(self.groups))
         with ExitStack() as stack:
             alerts, page, model, listing = (
                 p and stack.enter_context(atomic_write(p)) for p in paths

@@ -34,7 +34,7 @@ class Review:
         start = np.asarray(scores, dtype=float)
         if start.shape != (graph.n_nodes,) or not np.isfinite(start).all():
             raise ValueError(f"Give one finite score for each of the {graph.n_nodes:,} nodes.")
-        self.graph, self.seed = graph.with_labels(None), seed
+        self.graph = graph.with_labels(None)
         self._verdicts = np.full(graph.n_nodes, UNKNOWN, dtype=np.int8)
         self._start = ndtri((rankdata(start) - 0.5) / len(start))
         self._points = _describe(self.graph, np.random.default_rng(seed))

@@ -136,7 +136,7 @@ class Narrator:
         if source in OF_ITSELF:
             return self.columns[name].own(node)
         if source == "structure" and name in LINES and self.detector != "fused":
-            return self._pattern(name, node, others)
+            return self._pattern(name, node)
         if not len(others):
             return None
         if source == "neighbors":
@@ -145,7 +145,7 @@ class Narrator:
             return self.columns[name].against(node, others)
         return getattr(self, f"_{name}")(node, others)
 
-    def _pattern(self, line: str, node: int, others: np.ndarray) -> str | None:
+    def _pattern(self, line: str, node: int) -> str | None:
         """The facts of its group on this line, or else what a weaker sign rests on."""
         group = self._groups[line].get(node)
         if group is None:

@@ -27,12 +27,13 @@ def derive_features(network: Network, with_patterns: bool = False) -> Features:
         totals |= {LINES[line]: found.surprise for line, found in network.findings.items()}
         totals |= {SUBJECT: network.is_subject.astype(float)}
     is_signed = payments.amount is not None and bool((payments.amount < 0).any())
+    is_involved = network.is_involved
     for total, numbers in totals.items():
         name, values = total + DERIVED * (total in features.values), pd.Series(numbers)
         if name in remembered:
             features.add(remembered[name], values)
         elif not schema.columns and _is_wanted(total, is_signed, with_patterns, network):
-            column = Column.learn(name, "number", values[network.is_involved], derived=True)
+            column = Column.learn(name, "number", values[is_involved], derived=True)
             features.add(column, values)
     return features
 

@@ -106,14 +106,12 @@ class Network:
         links = {name: (paid.source, values) for name, values in paid.links.items()}
         links |= {name: (np.arange(n_parties), values) for name, values in self.links.items()}
         traits = [self.columns.values[column.name].fillna(column.fill) for column in self.traits]
+        timed: Any = paid.source, paid.target, paid.amount, paid.time
         return Activity(
             paid.dealings,
-            paid.source,
-            paid.target,
             np.reshape(traits, (-1, n_parties)).T,
             self.is_subject,
-            paid.amount,
-            paid.time,
+            () if paid.amount is None or paid.time is None else timed,
             {name: holders_of(n_parties, *ends) for name, ends in links.items()},
         )
 

@@ -67,9 +67,10 @@ def _parties(table: Table, column: str, network: Network) -> np.ndarray:
             pc.index_in(cells, spelt, skip_nulls=True)
             for cells in (typed, pc.replace_substring_regex(typed, "^'", ""))
         )
-        found[row] = pc.coalesce(
-            exact, pa.array(parties.numbers(own), mask=parties.numbers(own) < 0), unguarded
-        ).fill_null(-1)
+        numbers = parties.numbers(own)
+        found[row] = pc.coalesce(exact, pa.array(numbers, mask=numbers < 0), unguarded).fill_null(
+            -1
+        )
     if roles.ids == "separate":
         named = [roles.rank] * len(table)
         if table.has("side"):

@@ -44,7 +44,7 @@ class Evidence(Detector):
 
     def _fit(self, graph: Graph) -> None:
         plain, usual, _ = _unpack(graph)
-        judged = plain.subgraph(np.flatnonzero(usual))
+        judged = plain.subgraph(usual)
         # Being unlike one's neighbours means something only where neighbours are alike as a rule.
         alike = homophily(judged, self.seed) if judged.n_edges else 0
         self.contrast_weight_ = min(alike / ALIKE, 1) if alike > ALIKE / 5 else 0
@@ -90,9 +90,9 @@ class Evidence(Detector):
 
     def _contrast(self, graph: Graph, usual: np.ndarray) -> dict[str, Line]:
         """HUGE's score plus its mean two steps away, among the ordinary nodes."""
-        judged, place = graph.subgraph(np.flatnonzero(usual)), (usual.cumsum() - 1).clip(0)
-        if not self.huge_ or not judged.n_edges:
+        if not self.huge_ or not (judged := graph.subgraph(usual)).n_edges:
             return {"contrast": (np.zeros(len(usual)), lambda nodes: 0 * graph.features[nodes])}
+        place = (usual.cumsum() - 1).clip(0)
         huge, is_linked = self.huge_.assess(judged), judged.degree > 0
         unlike = (1 + huge.scores).clip(1e-12)  # one less the mean cosine
         unlike += judged.neighbor_mean(judged.neighbor_mean(unlike))

@@ -19,8 +19,10 @@ TOO_WIDE, MAX_COLUMNS, QUICK_COLUMNS = 5000, 1000, 96
 
 def useful_columns(x: np.ndarray, y: np.ndarray, width: int, quick: bool, seed: int) -> np.ndarray:
     """The `width` columns whose classes differ most. If `quick`, those that a few trees use."""
-    gap = (y - y.mean()) @ x / x.std(axis=0).clip(1e-9)
-    kept = np.sort(np.argsort(-np.abs(gap), kind="stable")[:width])
+    kept = np.arange(x.shape[1])
+    if len(kept) > width:
+        gap = (y - y.mean()) @ x / x.std(axis=0).clip(1e-9)
+        kept = np.sort(np.argsort(-np.abs(gap), kind="stable")[:width])
     if not quick or len(kept) <= QUICK_COLUMNS:
         return kept
     rows = np.r_[np.flatnonzero(y)[:1000], np.flatnonzero(y == 0)[:2000]]

@@ -1,5 +1,9 @@
 """Choose a device, seed it, and refuse a job that cannot fit on it."""
 
+from __future__ import annotations
+
+__lazy_modules__ = ["torch"]
+
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,14 +16,16 @@ from gfdnb._utils import memory
 
 def resolve_device(name: str) -> torch.device:
     """The device called `name`; "auto" is a GPU that works, or else the CPU."""
-    if name == "auto":
-        return _automatic()
+    check_device(name)
+    return _automatic() if name == "auto" else torch.device(name)
+
+
+def check_device(name: str) -> None:
     kind, _, number = str(name).partition(":")
-    if kind not in ("cpu", "cuda") or not (number or "0").isdigit():
+    if name != "auto" and (kind not in ("cpu", "cuda") or not (number or "0").isdigit()):
         raise ValueError(f'Unknown device {name!r}. Choose "auto", "cpu", "cuda" or "cuda:N".')
     if kind == "cuda" and (fault := _gpu_fault(name, int(number or 0))):
         raise ValueError(f'Device {name!r} was asked for, but {fault}. Use device="cpu" or "auto".')
-    return torch.device(name)
 
 
 @cache

@@ -3,7 +3,7 @@
 import multiprocessing
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterable, Iterator
 
 from tqdm import tqdm
 
@@ -21,17 +21,6 @@ def progress[Item](items: Iterable[Item], label: str, total: int | None = None) 
     if not progress_wanted():
         yield from items
         return
-    kind: type[tqdm] = tqdm
-    if "ipykernel" in sys.modules:
-        from tqdm import notebook
-
-        kind = notebook.tqdm
-    total = len(items) if isinstance(items, Sized) else total
-    bar = kind(desc=label, total=total, leave=False, delay=1)
-    try:
-        for item in items:
-            yield item
-            bar.update()
-    finally:
-        bar.total = bar.n  # or a notebook would leave early stopping as a red bar
-        bar.close()
+    # As text, since a widget would be an error in a notebook that is saved and opened again.
+    with tqdm(items, label, total, leave=False, delay=1, file=sys.stderr) as bar:
+        yield from bar

@@ -3,7 +3,6 @@
 import time
 import traceback
 from dataclasses import dataclass
-from importlib import import_module
 
 import numpy as np
 import torch
@@ -36,7 +35,6 @@ def trainer_of(model: Detector) -> str:
 
 def execute(number: int, run: Run) -> tuple[int, Outcome | str]:
     """The run's number, with its arrays or else the traceback of its failure."""
-    import_module("torch._dynamo")  # torch's first optimiser does this; keep it out of the timing
     threads_before = torch.get_num_threads()
     try:
         # Sums are split by thread, so a fixed count gives the same digits wherever a run lands.

@@ -93,6 +93,7 @@ def from_pyg(data: Mapping[Any, Any]) -> dict[str, Any]:
 
 
 def to_pyg(graph: Any) -> Any:
+    """A PyTorch Geometric `Data`, with both directions of each edge in each relation."""
     import torch
 
     ends = torch.tensor(np.array(graph.to_scipy().nonzero()), dtype=torch.int64)

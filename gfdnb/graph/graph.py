@@ -116,17 +116,7 @@ class Graph:
             **convert.from_pyg(data.to_dict() if hasattr(data, "to_dict") else vars(data))
         )
 
-    def to_pyg(self) -> Any:
-        """A PyTorch Geometric `Data`, with both directions of each edge in each relation."""
-        return convert.to_pyg(self)
-
-    def to_networkx(self) -> Any:
-        """A `networkx.Graph` with the node attributes ``features`` and ``label``."""
-        return convert.to_networkx(self)
-
-    def to_dgl(self) -> Any:
-        """A `DGLGraph` with both directions of each edge and the fields ``feature``, ``label``."""
-        return convert.to_dgl(self)
+    to_pyg, to_networkx, to_dgl = convert.to_pyg, convert.to_networkx, convert.to_dgl
 
     def to_scipy(self) -> sp.csr_array:
         """The symmetric adjacency matrix."""
@@ -157,9 +147,14 @@ class Graph:
     @property
     def edges(self) -> np.ndarray:
         """Each edge once, as (m, 2) with the lower id first. Per-edge results follow this order."""
-        rows = np.repeat(np.arange(self.n_nodes, dtype=np.int32), self.degree)
-        upper = rows < self.indices
-        return np.column_stack([rows[upper], self.indices[upper]])
+        return np.column_stack(self.upper().tocoo(copy=False).coords)
+
+    def upper(self) -> sp.csr_array:
+        """The adjacency matrix above its diagonal, whose entries are in the order of `edges`."""
+        is_above = np.repeat(np.arange(self.n_nodes, dtype=np.int32), self.degree) < self.indices
+        matrix = sp.csr_array((is_above, self.indices, self.indptr), (self.n_nodes,) * 2, copy=True)
+        matrix.eliminate_zeros()
+        return matrix
 
     def neighbors(self, node: int) -> np.ndarray:
         node = range(self.n_nodes)[node]

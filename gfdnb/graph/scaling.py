@@ -1,6 +1,5 @@
 """Feature scaling. A model fits its scaler once and applies it to every later graph."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +8,7 @@ from sklearn import preprocessing
 from sklearn.base import TransformerMixin
 
 from gfdnb._utils.messages import unknown
+from gfdnb._utils.threads import in_threads
 
 KNOTS = 512  # a column's ranks are exact at a few times this many values, and straight between
 FAR = 10  # typical deviations from the median, beyond which a value counts as an outlier
@@ -44,7 +44,8 @@ class QuantileScaler(TransformerMixin):
     """
 
     def fit(self, features: np.ndarray) -> Self:
-        self.knots_, medians, reaches = map(list, zip(*map(_survey, features.T), strict=True))
+        surveys = in_threads(_survey, features.T, len(features) > 10_000)
+        self.knots_, medians, reaches = map(list, zip(*surveys, strict=True))
         self.median_, self.reach_ = np.array(medians), np.array(reaches)
         return self
 
@@ -57,8 +58,7 @@ class QuantileScaler(TransformerMixin):
             outlying = np.sign(offset) * np.log(np.maximum(np.abs(offset), 1))
             scaled[:, at] = self._shaped(np.interp(column, *self.knots_[at])) + outlying
 
-        with ThreadPoolExecutor(1 + (len(features) > 10_000)) as pool:
-            list(pool.map(scale, range(len(self.knots_))))
+        in_threads(scale, range(len(self.knots_)), len(features) > 10_000)
         return scaled
 
     def _shaped(self, ranks: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Summaries of a ranking against known 0/1 labels, quick enough to run after every epoch.
+"""Counts and cuts of a ranking against known 0/1 labels, quick enough to run after every epoch.
 
 Each is NaN where it is undefined. `gfdnb.metrics` checks inputs and leaves out unlabelled nodes.
 """
@@ -10,29 +10,13 @@ from scipy.special import expit, logit
 def alert_counts(labels: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Frauds and normals flagged as the threshold falls through each distinct score, from none."""
     order = np.argsort(scores)[::-1]
-    last_of_tie = np.flatnonzero(np.r_[np.diff(scores[order]) != 0, True])
+    last_of_tie = np.flatnonzero(np.diff(scores[order], append=np.nan) != 0)
     frauds = np.cumsum(labels[order], dtype=np.int64)[last_of_tie]
     return np.r_[0, frauds], np.r_[0, last_of_tie + 1 - frauds]
 
 
 def has_both_classes(labels: np.ndarray) -> bool:
     return 0 < int(np.count_nonzero(labels)) < len(labels)
-
-
-def auroc(labels: np.ndarray, scores: np.ndarray) -> float:
-    """The chance that a fraud outranks a normal node; a tie counts as half."""
-    if not has_both_classes(labels):
-        return np.nan
-    frauds, normals = alert_counts(labels, scores)
-    return float(np.trapezoid(frauds / frauds[-1], normals / normals[-1]))
-
-
-def average_precision(labels: np.ndarray, scores: np.ndarray) -> float:
-    """The mean precision at the ranks of the frauds, without interpolation."""
-    if not has_both_classes(labels):
-        return np.nan
-    frauds, normals = alert_counts(labels, scores)
-    return float(np.diff(frauds) @ (frauds[1:] / (frauds + normals)[1:]) / frauds[-1])
 
 
 def macro_f1(labels: np.ndarray, flagged: np.ndarray) -> np.ndarray:

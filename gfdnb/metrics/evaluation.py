@@ -29,13 +29,18 @@ def labelled(labels: ArrayLike, scores: ArrayLike) -> tuple[np.ndarray, np.ndarr
 
 
 def auroc(labels: ArrayLike, scores: ArrayLike) -> float:
-    """The chance that a fraud outranks a normal node. Chance level is 0.5."""
-    return curves.auroc(*labelled(labels, scores))
+    """The chance that a fraud outranks a normal node. A tie counts as half, and chance is 0.5."""
+    frauds, normals = curves.alert_counts(*labelled(labels, scores))
+    n_pairs = frauds[-1] * normals[-1]
+    return float(np.trapezoid(frauds, normals) / n_pairs) if n_pairs else np.nan
 
 
 def average_precision(labels: ArrayLike, scores: ArrayLike) -> float:
     """The mean precision at the ranks of the frauds. Chance level is the fraud rate."""
-    return curves.average_precision(*labelled(labels, scores))
+    frauds, normals = curves.alert_counts(*labelled(labels, scores))
+    if not frauds[-1] or not normals[-1]:
+        return np.nan
+    return float(np.diff(frauds) @ (frauds[1:] / (frauds + normals)[1:]) / frauds[-1])
 
 
 def macro_f1(labels: ArrayLike, predictions: ArrayLike) -> float:

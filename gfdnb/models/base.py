@@ -5,9 +5,12 @@ A detector is a dataclass of settings with scikit-learn's habits. A subclass wri
 hide every label that the model may not read, so that no model can use one by mistake.
 """
 
+__lazy_modules__ = ["torch"]
+
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self, dataclass_transform
 
@@ -20,7 +23,7 @@ from sklearn.exceptions import NotFittedError
 
 from gfdnb._utils import memory
 from gfdnb._utils.checks import Whole, check_setting
-from gfdnb._utils.devices import resolve_device, seeded
+from gfdnb._utils.devices import check_device, resolve_device, seeded
 from gfdnb.graph import Graph
 from gfdnb.metrics.splits import Split, visible_labels
 from gfdnb.models.matching import Roster, with_fitted_columns
@@ -40,9 +43,14 @@ class Detector(BaseEstimator):
 
     supervised: ClassVar[bool] = False
     uses_known_labels: ClassVar[bool] = False  # those of other nodes, when it scores
+    uses_torch: ClassVar[Any] = True  # a model that does not is spared the seconds of loading it
 
     seed: Whole = 0
     device: str = "auto"
+
+    @cached_property
+    def device_(self) -> "torch.device":
+        return resolve_device(self.device)
 
     def fit(self, graph: Graph, split: Split | None = None) -> Self:
         """Learn from `graph`. Only supervised models use `split`, and never its test labels."""
@@ -56,6 +64,10 @@ class Detector(BaseEstimator):
         these to the ones that it learnt from. The graph's own labels are never read.
         """
         return self.assess(graph, known).scores
+
+    def scores_of(self, graph: Graph, nodes: np.ndarray) -> np.ndarray:
+        """The scores of these nodes alone, which some models find sooner than those of all."""
+        return self.decision_function(graph)[nodes]
 
     def assess(self, graph: Graph, known: ArrayLike | None = None) -> Assessment:
         """The scores of `decision_function`, and a way to explain any of them."""
@@ -88,7 +100,8 @@ class Detector(BaseEstimator):
     def _learn(self, graph: Graph, split: Split | None) -> Any:
         _require_graph(graph)
         self._check_settings()
-        self.device_ = resolve_device(self.device)
+        check_device(self.device)
+        self.__dict__.pop("device_", None)
         self.__dict__.pop("n_features_in_", None)  # a fit that fails must not pass for fitted
         labels = None
         if self.supervised:
@@ -100,7 +113,7 @@ class Detector(BaseEstimator):
         if self.uses_known_labels:
             nodes = np.r_[self.split_.train, self.split_.val]
             self.roster_ = Roster.of(graph, nodes, self._taught_by())
-        with self._running(graph.name), torch.enable_grad():
+        with self._running(graph.name, learns=True):
             work = self._fit(replace(graph.with_labels(labels), node_data={}))
         self.feature_names_in_, self.n_features_in_ = list(graph.feature_names), graph.n_features
         return work
@@ -114,7 +127,7 @@ class Detector(BaseEstimator):
             )
 
         def explain(nodes: ArrayLike) -> pd.DataFrame:
-            with self._running(graph.name), torch.no_grad():
+            with self._running(graph.name):
                 return found.explain(np.asarray(nodes))
 
         return Assessment(np.asarray(found.scores, dtype=np.float64), explain)
@@ -130,13 +143,16 @@ class Detector(BaseEstimator):
             graph = self.roster_.recognize(graph)
         else:
             graph = replace(graph.with_labels(None), node_data={})
-        with self._running(graph.name), torch.no_grad():
+        with self._running(graph.name):
             yield graph
 
     @contextmanager
-    def _running(self, graph_name: str) -> Iterator[None]:
+    def _running(self, graph_name: str, learns: bool = False) -> Iterator[None]:
         job, advice = f"{type(self).__name__} on {graph_name}", "Use a smaller model or graph."
-        with seeded(self.seed, self.device_), memory.refusing(job, advice):
+        with memory.refusing(job, advice), ExitStack() as stack:
+            if self.uses_torch:
+                stack.enter_context(seeded(self.seed, self.device_))
+                stack.enter_context(torch.set_grad_enabled(learns))
             yield
 
     def _check_settings(self) -> None:

@@ -8,7 +8,7 @@ from gfdnb._utils.messages import unknown
 LABEL_FREE = {
     "huge": "huge.model.HUGE",
     "evidence": "evidence.model.Evidence",
-    "fused": "fused.model.Fused",
+    "fused": "baselines.fused.Fused",
     "degree": "baselines.controls.Degree",
     "halo": "baselines.controls.Halo",
     "isolation-forest": "baselines.controls.IsolationForest",

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 from safetensors.numpy import save
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
@@ -56,7 +55,7 @@ def _describe(value: Any, arrays: Arrays) -> Any:
             return {"array": name}
         case np.generic():
             return value.item()
-        case torch.nn.Module():
+        case object(state_dict=_):  # a network, told without loading torch
             weights = value.state_dict().items()
             return {"network": {k: _describe(v.cpu().numpy(), arrays) for k, v in weights}}
         case pd.DataFrame():

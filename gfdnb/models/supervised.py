@@ -16,7 +16,7 @@ from gfdnb._utils.devices import require_memory
 from gfdnb._utils.progress import progress
 from gfdnb.graph import UNKNOWN, Graph
 from gfdnb.graph.scaling import make_scaler
-from gfdnb.metrics import curves
+from gfdnb.metrics import auroc, average_precision, curves
 from gfdnb.models.base import Classifier, with_settings
 
 Criterion = Literal["auroc", "average_precision", "macro_f1", "loss"]
@@ -189,8 +189,8 @@ def validate(labels: np.ndarray, probability: np.ndarray) -> dict[str, float]:
     is_fraud = labels == 1
     surprise = -np.log(np.where(is_fraud, probability, 1 - probability).clip(min=1e-12))
     return {
-        "val_auroc": curves.auroc(labels, probability),
-        "val_average_precision": curves.average_precision(labels, probability),
+        "val_auroc": auroc(labels, probability),
+        "val_average_precision": average_precision(labels, probability),
         "val_loss": (surprise[is_fraud].mean() + surprise[~is_fraud].mean()) / 2,
     }
 

@@ -8,7 +8,6 @@ from gfdnb.ops.sparse import (
     at_neighbors,
     cosines,
     edge_softmax,
-    neighbor_max,
     neighbor_mean,
     neighbor_sum,
     precise_cosine_sums,

@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from gfdnb.ops import Pattern
+from gfdnb.ops import Pattern, passes
 
 SPARSE_BELOW = 0.1  # the share of non-zeros under which a sparse product beats a dense one
 ONEDNN_ROWS, ONEDNN_WIDTH = 4096, 64  # from this size, oneDNN's product beats torch's default
@@ -104,6 +104,5 @@ class _PReLU(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> Any:
         (grad,), (x, slope) = grads, ctx.saved_tensors
-        where_positive = torch.ops.aten.threshold_backward(grad, x, 0)  # ReLU's backward pass
-        grad_slope = grad.flatten() @ x.flatten() - where_positive.flatten() @ x.flatten()
-        return where_positive.lerp_(grad, slope), grad_slope[None]
+        out, sums = x.new_empty(x.shape), x.new_empty(len(x))
+        return passes.unbend(out, sums, grad, x, slope), sums.sum()[None]

@@ -17,6 +17,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from gfdnb.graph import Graph
+from gfdnb.ops import passes
 
 
 class Pattern:
@@ -91,21 +92,18 @@ class Adjacency(Pattern):
     @cached_property
     def pairs(self) -> Pattern:
         """Each edge once, in the order of `Graph.edges`."""
-        upper = self._numbered_pairs()
+        upper = self.graph.upper()
         return Pattern(upper.indptr, upper.indices, self.device)
 
     @cached_property
     def pair_of_entry(self) -> Tensor:
         """For each entry of an adjacency without loops, the position of its pair."""
-        upper = self._numbered_pairs()
-        return torch.from_numpy((upper + upper.T).data).sub_(1).to(self.device)
-
-    def _numbered_pairs(self) -> sp.csr_array:
-        low, high = self.graph.edges.T
-        indptr = np.r_[0, np.bincount(low, minlength=self.n_nodes).cumsum()].astype(np.int32)
         # Numbered from 1, because SciPy drops zeros when it adds matrices.
-        numbers = np.arange(1, len(low) + 1, dtype=np.int32)
-        return _to_scipy(indptr, np.ascontiguousarray(high), numbers)
+        numbers = np.arange(1, self.graph.n_edges + 1, dtype=np.int32)
+        upper = _to_scipy(
+            self.pairs.indptr.cpu().numpy(), self.pairs.indices.cpu().numpy(), numbers
+        )
+        return torch.from_numpy((upper + upper.T).data).sub_(1).to(self.device)
 
 
 def _to_scipy(indptr: np.ndarray, indices: np.ndarray, values: Any = None) -> sp.csr_array:
@@ -113,14 +111,20 @@ def _to_scipy(indptr: np.ndarray, indices: np.ndarray, values: Any = None) -> sp
     return sp.csr_array((values, indices, indptr), shape=(len(indptr) - 1,) * 2)
 
 
+def take(values: Tensor, positions: Tensor) -> Tensor:
+    if values.ndim > 1 or (values.requires_grad and torch.is_grad_enabled()):
+        return values.index_select(0, positions)
+    return passes.take(values.new_empty(len(positions)), values, positions)
+
+
 def at_centers(pattern: Pattern, values: Tensor) -> Tensor:
     """For each entry (i, j), the value of node i."""
-    return values.index_select(0, pattern.rows)
+    return take(values, pattern.rows)
 
 
 def at_neighbors(pattern: Pattern, values: Tensor) -> Tensor:
     """For each entry (i, j), the value of node j."""
-    return values.index_select(0, pattern.indices)
+    return take(values, pattern.indices)
 
 
 def row_sum(pattern: Pattern, values: Tensor) -> Tensor:
@@ -136,13 +140,6 @@ def neighbor_sum(adjacency: Adjacency, x: Tensor, weights: Tensor | None = None)
 def neighbor_mean(adjacency: Adjacency, x: Tensor) -> Tensor:
     """The mean of x over each node's neighbours; zero for a node without any."""
     return neighbor_sum(adjacency, x) / adjacency.degree.clamp(min=1)[:, None]
-
-
-def neighbor_max(adjacency: Adjacency, x: Tensor) -> Tensor:
-    """The element-wise maximum of x over each node's neighbours; zero for a node without any."""
-    return F.embedding_bag(
-        adjacency.indices, x, adjacency.indptr, mode="max", include_last_offset=True
-    )
 
 
 def propagate(adjacency: Adjacency, x: Tensor) -> Tensor:
@@ -186,7 +183,7 @@ class _RowSum(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, values: Tensor, pattern: Pattern) -> Tensor:
         ctx.pattern = pattern
-        return torch.segment_reduce(values, "sum", offsets=pattern.indptr, unsafe=True)
+        return passes.add_rows(values.new_empty(pattern.n_nodes), values, pattern.indptr)
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> Any:
@@ -206,7 +203,7 @@ class _NeighborSum(torch.autograd.Function):
         grad_x = grad_weights = None
         if ctx.needs_input_grad[0]:
             # The transposed matrix has the same pattern, with the weights of the reversed entries.
-            transposed = weights if ctx.symmetric else weights.index_select(0, adjacency.reverse)
+            transposed = weights if ctx.symmetric else take(weights, adjacency.reverse)
             grad_x = adjacency.multiply(grad, transposed)
         if ctx.needs_input_grad[1]:
             grad_weights = adjacency.sample_product(grad.contiguous(), x)
@@ -218,10 +215,10 @@ class _Cosines(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, embeddings: Tensor, adjacency: Adjacency) -> tuple[Tensor, ...]:
-        length = torch.linalg.vector_norm(embeddings, dim=1, keepdim=True)
+        length = torch.linalg.vector_norm(embeddings, dim=1)
         # A zero vector has no direction: it gets no gradient rather than an enormous one.
         inverse_length = torch.where(length > 1e-12, length.reciprocal(), 0)
-        unit = embeddings * inverse_length
+        unit = embeddings * inverse_length[:, None]
         total = unit.sum(0)
         of_pairs = adjacency.pairs.sample_product(unit, unit)
         ctx.save_for_backward(unit, inverse_length, total)
@@ -235,10 +232,8 @@ class _Cosines(torch.autograd.Function):
         (unit, inverse_length, total), adjacency = ctx.saved_tensors, ctx.adjacency
         weights = at_centers(adjacency.pairs, grad_neighbors)
         weights.add_(at_neighbors(adjacency.pairs, grad_neighbors)).add_(grad_pairs)
-        grad = adjacency.multiply(unit, weights.index_select(0, adjacency.pair_of_entry))
-        # u_i · Σ_j u_j depends on u_i directly, and on every u_j through the total.
-        shares = torch.stack([grad_all, torch.ones_like(grad_all)], dim=1)
-        grad.addmm_(shares, torch.stack([total, grad_all @ unit]))
-        # Normalising discards whatever part of the gradient lies along the vector.
-        along = torch.linalg.vecdot(grad, unit)[:, None]
-        return grad.addcmul_(unit, along, value=-1).mul_(inverse_length), None
+        grad = adjacency.multiply(unit, take(weights, adjacency.pair_of_entry))
+        # u_i · Σ_j u_j depends on u_i directly, and on every u_j through the total. Normalising
+        # then discards whatever part of the gradient lies along the vector.
+        rows = torch.stack([total, grad_all @ unit])
+        return passes.across(grad, unit, inverse_length, grad_all, rows), None

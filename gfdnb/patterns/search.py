@@ -1,10 +1,10 @@
 """Look for every pattern, and list the groups that stand out."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import pandas as pd
 
+from gfdnb._utils.threads import in_threads
 from gfdnb.graph import Graph
 from gfdnb.patterns.activity import Activity, Finding, Group, distinct
 from gfdnb.patterns.flows import find_flows
@@ -24,9 +24,8 @@ def search(activity: Activity) -> dict[str, Finding]:
         finders["flow"] = find_flows
     if activity.links:
         finders["link"] = find_shared
-    with ThreadPoolExecutor(3) as pool:  # the compiled loops release Python's lock
-        jobs = {line: pool.submit(find, activity) for line, find in finders.items()}
-    return {line: job.result() for line, job in jobs.items()}
+    found = in_threads(lambda find: find(activity), finders.values())
+    return dict(zip(finders, found, strict=True))
 
 
 def find_groups(data: Any) -> pd.DataFrame:

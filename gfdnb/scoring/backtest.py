@@ -112,7 +112,7 @@ def try_accounts(
         return derive_graph(part, derive_features(part), with_links=model.uses_known_labels)
 
     past, later = graph_of(time < start).with_labels(known), graph_of(time >= start)
-    scores = clone(model).fit(past, deal(known, model.seed)).decision_function(later)[tested]
+    scores = clone(model).fit(past, deal(known, model.seed)).scores_of(later, tested)
     past, later = (
         past.subgraph(known != UNKNOWN),
         later.subgraph(tested),

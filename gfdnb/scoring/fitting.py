@@ -11,9 +11,9 @@ from gfdnb import metrics
 from gfdnb._utils.messages import counted
 from gfdnb.graph import FRAUD, NORMAL, UNKNOWN, Graph
 from gfdnb.metrics import Split
-from gfdnb.models.huge.batches import is_large
 from gfdnb.models.reasons import Assessment
 from gfdnb.models.registry import SUPERVISED, detector, name_of
+lazy from gfdnb.models.huge.batches import is_large
 
 FOLDS = 5
 MIN_LABELS = FOLDS  # of each class, so that every fold has both

@@ -11,7 +11,6 @@ from scipy.stats import rankdata
 from gfdnb import heterophily, metrics
 from gfdnb._utils.checks import Range
 from gfdnb.graph import FRAUD, NORMAL, Graph
-from gfdnb.metrics import curves
 
 
 def rank_correlation(estimate: ArrayLike, truth: ArrayLike) -> float:
@@ -39,7 +38,7 @@ def agreement_table(graph: Graph, scalings: Iterable[str] = ("rows",)) -> pd.Dat
                 "graph": graph.name,
                 "scaling": scaling,
                 "measure": measure,
-                "edge_auroc": curves.auroc(*_known(edges, true_edges)[::-1]),
+                "edge_auroc": metrics.auroc(*_known(edges, true_edges)[::-1]),
                 "node_correlation": rank_correlation(nodes, true_nodes),
                 "fraud_auroc": metrics.auroc(graph.labels, nodes),
             }

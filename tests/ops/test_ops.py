@@ -8,6 +8,7 @@ from torch.autograd import gradcheck
 from torch.testing import assert_close
 
 from gfdnb import ops
+from gfdnb.models.baselines.classic import neighbor_max
 from gfdnb.models.baselines.edge_products import edge_dot
 from gfdnb.ops import layers
 
@@ -37,7 +38,7 @@ def test_operations_equal_their_dense_forms(graph):
     assert_close(dense(adjacency, edge_dot(adjacency, x, x**2)), a * (x @ (x**2).T))
     assert_close(dense(adjacency, weights[adjacency.reverse]), dense(adjacency, weights).T)
     largest = torch.where(a[:, :, None] > 0, x, -torch.inf).amax(1).nan_to_num(neginf=0)
-    assert_close(ops.neighbor_max(adjacency, x), largest)
+    assert_close(neighbor_max(adjacency, x), largest)
     softmax = dense(adjacency, weights).masked_fill(a == 0, -torch.inf).softmax(1).nan_to_num()
     assert_close(dense(adjacency, ops.edge_softmax(adjacency, weights)), softmax)
     looped = a + torch.eye(graph.n_nodes)
@@ -61,7 +62,7 @@ def test_cosines_equal_the_dense_matrix(graph):
     [
         lambda x, w: ops.neighbor_sum(ADJACENCY, x, w),  # the weights are not symmetric
         lambda x, w: ops.neighbor_mean(ADJACENCY, x),
-        lambda x, w: ops.neighbor_max(ADJACENCY, x),
+        lambda x, w: neighbor_max(ADJACENCY, x),
         lambda x, w: ops.propagate(ADJACENCY.with_loops, x),
         lambda x, w: edge_dot(ADJACENCY, x, x.sin()),
         lambda x, w: ops.row_sum(ADJACENCY, w),

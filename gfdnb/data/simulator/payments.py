@@ -3,8 +3,6 @@
 Each sign of fraud is a tendency that some honest accounts share, so that none is proof.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.special import expit
 
@@ -19,17 +17,8 @@ ROUND_SHARE = 0.08  # everyday payments of a round sum, such as rent
 NEW_SHARE = 0.15, 0.45  # honest and fraudulent accounts opened within the last year
 
 
-class Payments(NamedTuple):
-    """One entry per payment in each array, in order of time."""
-
-    payer: np.ndarray
-    payee: np.ndarray
-    amount: np.ndarray
-    time: np.ndarray
-
-
-def draw_payments(rng: np.random.Generator, graph: Graph, mimicry: float) -> Payments:
-    """One month in which every edge of `graph` carries a payment or more."""
+def draw_payments(rng: np.random.Generator, graph: Graph, mimicry: float) -> dict[str, np.ndarray]:
+    """One month in which every edge of `graph` carries a payment or more, in order of time."""
     edges = graph.edges
     repeats = rng.geometric(1 / PAYMENTS_PER_LINK, len(edges))
     payer, payee = _directions(rng, graph, *np.repeat(edges, repeats, axis=0).T)
@@ -40,7 +29,7 @@ def draw_payments(rng: np.random.Generator, graph: Graph, mimicry: float) -> Pay
     seconds = _seconds(rng, is_fraud, payer, payee, is_telling)
     order = np.argsort(seconds, kind="stable")
     time = FIRST_DAY + seconds[order].astype("timedelta64[s]")
-    return Payments(payer[order], payee[order], amount[order], time)
+    return {"payer": payer[order], "payee": payee[order], "amount": amount[order], "time": time}
 
 
 def draw_opening_days(rng: np.random.Generator, graph: Graph) -> np.ndarray:

@@ -113,11 +113,12 @@ def simulate_tables(
         | {"is_fraud": graph.labels, "kind": graph.node_data["kind"]}
     )
     month = draw_payments(rng, graph, mimicry)
-    parties = {"payer": ids.array.take(month.payer), "payee": ids.array.take(month.payee)}
+    parties = {end: ids.array.take(month[end]) for end in ("payer", "payee")}
     if graph.relations:
         is_on = [
-            graph.relation(name).to_scipy()[month.payer, month.payee] for name in graph.relations
+            graph.relation(name).to_scipy()[month["payer"], month["payee"]]
+            for name in graph.relations
         ]
         parties["channel"] = np.take(graph.relations, np.argmax(is_on, axis=0))
-    payments = pd.DataFrame(month._asdict() | parties, copy=False)
+    payments = pd.DataFrame(month | parties, copy=False)
     return plant(rng, accounts, payments, schemes) if schemes else (accounts, payments)

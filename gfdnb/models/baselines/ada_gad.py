@@ -6,7 +6,7 @@ Detection", AAAI 2024. Every adjacency here has self-loops.
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from math import ceil, log
+from math import ceil, cos, log, pi
 
 import numpy as np
 import torch
@@ -22,7 +22,6 @@ from gfdnb.models.baselines.edge_products import edge_dot
 from gfdnb.models.baselines.label_free import (
     Convolution,
     LabelFreeNetwork,
-    adam,
     descend,
     reconstruction_error,
 )
@@ -146,13 +145,12 @@ class ADAGAD(LabelFreeNetwork):
             "walk": partial(self._edge_loss, draw=draw_walks, probes=None),
         }
         for level, loss in losses.items():
-            optimizer = adam(self.network_[level], self.lr, WEIGHT_DECAY)
-            schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, self.epochs)
-            for _ in progress(range(self.epochs), f"ADA-GAD, {level} level"):
+            optimizer = ops.Adam(self.network_[level].parameters(), self.lr, WEIGHT_DECAY)
+            for epoch in progress(range(self.epochs), f"ADA-GAD, {level} level"):
+                optimizer.settings["lr"] = self.lr * (1 + cos(pi * epoch / self.epochs)) / 2
                 descend(optimizer, loss(self.network_[level], adjacency, features))
-                schedule.step()
         codes = self._encode(adjacency, features).detach()  # the encoders are now frozen
-        optimizer = adam(self.network_.decoder, self.lr)
+        optimizer = ops.Adam(self.network_.decoder.parameters(), self.lr)
         for _ in progress(range(self.epochs), "ADA-GAD, decoder"):
             descend(optimizer, self._errors(adjacency, features, codes).mean())
 

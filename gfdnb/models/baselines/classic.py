@@ -56,7 +56,7 @@ class SAGELayer(nn.Module):
         if self.pool is None:
             message = ops.neighbor_mean(adjacency, h)
         else:
-            message = ops.neighbor_max(adjacency, self.pool(h).relu())
+            message = neighbor_max(adjacency, self.pool(h).relu())
         return (self.own(h) + self.neighbors(message)).relu()
 
 
@@ -153,3 +153,10 @@ class GAT(StackClassifier):
         # Each head keeps four numbers an entry for the backward pass, which is 32 bytes an edge.
         needed = (32 * self.heads * self.layers + 80) * graph.n_edges
         require_memory(needed, self.device_, f"GAT on {graph.name}", "Use fewer heads or layers.")
+
+
+def neighbor_max(adjacency: ops.Adjacency, x: Tensor) -> Tensor:
+    """The element-wise maximum of x over each node's neighbours; zero for a node without any."""
+    return F.embedding_bag(
+        adjacency.indices, x, adjacency.indptr, mode="max", include_last_offset=True
+    )

@@ -1,5 +1,6 @@
 """The four-node contexts that CoLA, ANEMONE and GRADATE contrast, drawn for all nodes at once."""
 
+import numba
 import numpy as np
 import scipy.sparse as sp
 import torch
@@ -8,6 +9,8 @@ from torch import Tensor
 
 from gfdnb import ops
 from gfdnb.graph import Graph
+from gfdnb.ops.passes import or_loop
+from gfdnb.ops.sparse import take
 
 SLOTS = 4  # three other nodes, then the node itself
 
@@ -20,27 +23,25 @@ def draw_contexts(adjacency: ops.Adjacency, nodes: Tensor) -> Tensor:
     """
 
     def below(limit: Tensor) -> Tensor:
-        return torch.randint(1 << 62, limit.shape, device=limit.device) % limit.clamp(min=1)
+        return (torch.rand(limit.shape, dtype=torch.float64, device=limit.device) * limit).int()
 
     def neighbor(of: Tensor, position: Tensor) -> Tensor:
-        return adjacency.indices[adjacency.indptr[of] + position].long()
+        return take(adjacency.indices, take(adjacency.indptr, of) + position).long()
 
     degrees = adjacency.indptr.diff()
-    degree = degrees[nodes]
+    degree = take(degrees, nodes)
     # Without replacement: each draw has one choice fewer, and steps over the earlier ones.
-    first, second, third = below(degree), below(degree - 1), below(degree - 2)
+    first, second, third = below(degree), below(degree - 1), below((degree - 2).clamp(min=0))
     second += second >= first
     third += third >= first.minimum(second)
     third += third >= first.maximum(second)
-    slots = []
-    for slot, position in enumerate((first, second, third)):
-        near = neighbor(nodes, position % degree)
-        if slot:
-            via = neighbor(nodes, below(degree))
-            far = neighbor(via, below(degrees[via]))
-            # A walk that returns to the node would show the features that the context hides.
-            near = torch.where(degree > slot, near, torch.where(far == nodes, via, far))
-        slots.append(near)
+    slots = [neighbor(nodes, position % degree) for position in (first, second, third)]
+    for slot in (1, 2):
+        few = (degree <= slot).nonzero()[:, 0]
+        via = neighbor(nodes[few], below(degree[few]))
+        far = neighbor(via, below(degrees[via]))
+        # A walk that returns to the node would show the features that the context hides.
+        slots[slot][few] = torch.where(far == nodes[few], via, far)
     return torch.stack([*slots, nodes], dim=1)
 
 
@@ -60,6 +61,22 @@ def perturbed(adjacency: sp.csr_array, share: float, seed: int) -> sp.csr_array:
     return sp.csr_array((np.ones(len(places), np.float32), np.divmod(places, n)), shape=(n, n))
 
 
+def _find(out: np.ndarray, keys: np.ndarray, wanted: np.ndarray, starts: np.ndarray) -> None:
+    for at in numba.prange(len(out)):
+        row = wanted[at] // (len(starts) - 1)
+        place, size = np.int64(starts[row]), starts[row + 1] - starts[row]
+        while size > 1:  # halving without a branch, so that several searches can overlap
+            place += size // 2 * (keys[place + size // 2] <= wanted[at])
+            size -= size // 2
+        out[at] = place if keys[place] == wanted[at] else len(keys) - 1
+
+
+@or_loop(_find)
+def find(out: Tensor, keys: Tensor, wanted: Tensor, starts: Tensor) -> None:
+    """The place of each wanted key in a sorted table, or else that of its last, a blank."""
+    torch.searchsorted(keys, wanted, out=out).masked_fill_(keys[out] != wanted, len(keys) - 1)
+
+
 class Contexts:
     """Draws contexts on a graph, and propagates features within them on each view of it."""
 
@@ -72,31 +89,35 @@ class Contexts:
         linked = sp.csr_array(sp.triu(sum(view + view.T for view in views)))
         linked.sort_indices()
         low, high = linked.nonzero()
-        self.keys = torch.tensor(low.astype(np.int64) * graph.n_nodes + high, device=device)
+        keys = np.r_[low.astype(np.int64) * graph.n_nodes + high, graph.n_nodes**2]
+        self.keys, self.starts = (torch.tensor(x, device=device) for x in (keys, linked.indptr))
         weights = []
         for view in views:
             degree = view.sum(axis=1)
             scale = (degree > 0) / np.sqrt(degree.clip(min=1))
             weights.append([view[low, high], view[high, low]] * (scale[low] * scale[high]))
-        self.weights = torch.tensor(np.stack(weights, axis=-1), device=device)
+        by_view = np.pad(weights, ((0, 0), (0, 0), (0, 1))).swapaxes(1, 2)
+        self.weights = torch.tensor(by_view.reshape(len(views), -1), device=device)
 
     def draw(self) -> tuple[Tensor, Tensor]:
         """A context for each node with neighbours, in random order, and the blocks of each."""
         slots = draw_contexts(self.adjacency, self.connected)
-        order = torch.randperm(len(slots), device=slots.device)
-        return slots[order], self.blocks(slots)[order]
+        slots = slots.index_select(0, torch.randperm(len(slots), device=slots.device))
+        return slots, self.blocks(slots)
 
     def blocks(self, slots: Tensor) -> Tensor:
         """(contexts, 4, 4, views): the block of D^-1/2 A D^-1/2 + I on each context's nodes."""
         rows, columns = self.upper
-        one, other = slots[:, rows], slots[:, columns]
-        keys = one.minimum(other) * len(self.features) + one.maximum(other)
-        position = torch.searchsorted(self.keys, keys).clamp_(max=len(self.keys) - 1)
-        linked, flipped = (self.keys[position] == keys)[..., None], (one > other).long()
-        blocks = self.weights.new_zeros(len(slots), SLOTS, SLOTS, self.weights.shape[-1])
-        blocks[:, rows, columns] = self.weights[flipped, position] * linked
-        blocks[:, columns, rows] = self.weights[1 - flipped, position] * linked
-        return blocks + (slots[:, :, None] == slots[:, None, :])[..., None]
+        one, other = slots.T.contiguous().index_select(0, self.upper.flatten()).chunk(2)
+        keys = (one.minimum(other) * len(self.features) + one.maximum(other)).flatten()
+        forward = 2 * find(torch.empty_like(keys), self.keys, keys, self.starts).view_as(one)
+        forward += one > other
+        is_same = (one == other)[..., None]
+        blocks = self.weights.new_ones(SLOTS, SLOTS, len(slots), len(self.weights))
+        for cells, at in (((rows, columns), forward), ((columns, rows), forward ^ 1)):
+            found = [take(weights, at.flatten()).view_as(at) for weights in self.weights]
+            blocks[cells] = torch.stack(found, dim=-1) + is_same
+        return blocks.permute(2, 0, 1, 3)
 
     def propagate(self, slots: Tensor, blocks: Tensor) -> Tensor:
         """(4, views, contexts, features): P_S X_S, with the node's own features hidden."""

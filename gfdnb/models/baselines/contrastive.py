@@ -22,16 +22,17 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.linalg import vecdot
 
+from gfdnb import ops
 from gfdnb._utils.checks import Count, Positive, Range, Share
 from gfdnb._utils.progress import progress
 from gfdnb.graph import Graph
 from gfdnb.heterophily import fill_isolated
 from gfdnb.models.base import with_settings
 from gfdnb.models.baselines.contexts import Contexts, perturbed
-from gfdnb.models.baselines.label_free import LabelFreeNetwork, adam, descend
+from gfdnb.models.baselines.label_free import LabelFreeNetwork, descend
 from gfdnb.ops.layers import Dense
 
-SCORING_BATCH = 1000  # a negative is a random stranger whatever the batch, so this only sets speed
+SCORING_BATCH = 4000  # a negative is a random stranger whatever the batch, so this only sets speed
 
 
 class Contrast(NamedTuple):
@@ -62,12 +63,15 @@ class Branch(nn.Module):
         nn.init.xavier_uniform_(self.bilinear[None])  # in the shape that nn.Bilinear gives it
         self.negatives, self.patch = negatives, patch
 
-    def forward(self, own: Tensor, context: Tensor) -> Contrast:
+    def target(self, own: Tensor) -> Tensor:
+        """A node's side of the discriminator."""
+        return self.encoder(own) @ self.bilinear
+
+    def forward(self, target: Tensor, context: Tensor) -> Contrast:
         """A context is summed up by the mean of its rows, or as a patch by the hidden node's."""
         rows = context[-1] if self.patch else context
         encoded = self.encoder(rows.flatten(end_dim=-2)).unflatten(0, rows.shape[:-1])
         summaries = encoded if self.patch else encoded.sum(dim=0) / len(encoded)
-        target = self.encoder(own) @ self.bilinear
         strangers = (summaries.roll(shift + 1, dims=1) for shift in range(self.negatives))
         logits = [vecdot(target, summary) for summary in (summaries, *strangers)]
         return Contrast(summaries, torch.stack(logits) + self.bias)
@@ -116,12 +120,13 @@ class CoLA(LabelFreeNetwork):
 
     def _train(self, graph: Graph) -> None:
         contexts = Contexts(graph, self._views(graph), self.device_)
-        optimizer = adam(self.network_, self.lr)
+        optimizer = ops.Adam(self.network_.parameters(), self.lr)
         lowest, best_epoch, best = inf, 0, deepcopy(self.network_.state_dict())
         for epoch in progress(range(self.epochs), type(self).__name__):
             losses = []
-            for _, contrasts in self._round(contexts, self.batch_size):
-                loss = self.loss(contrasts)
+            for nodes, context in _round(contexts, self.batch_size):
+                own = contexts.features.index_select(0, nodes)
+                loss = self.loss([branch(branch.target(own), context) for branch in self.network_])
                 descend(optimizer, loss)
                 losses.append(loss.detach())
             mean_loss = torch.stack(losses).mean().item()
@@ -139,22 +144,24 @@ class CoLA(LabelFreeNetwork):
         contexts = Contexts(graph, self._views(graph), self.device_)
         scores = torch.zeros(graph.n_nodes, dtype=torch.float64, device=self.device_)
         mean, mean_square = torch.zeros_like(scores), torch.zeros_like(scores)
+        targets = [branch.target(contexts.features) for branch in self.network_]  # for every round
         for _ in progress(range(self.rounds), "scoring"):
-            for nodes, contrasts in self._round(contexts, SCORING_BATCH):
+            for nodes, context in _round(contexts, SCORING_BATCH):
+                pairs = zip(self.network_, targets, strict=True)
+                contrasts = [branch(own.index_select(0, nodes), context) for branch, own in pairs]
                 scores[nodes] = self._blend([contrast.score() for contrast in contrasts]).double()
             mean += scores / self.rounds
             mean_square += scores**2 / self.rounds
         spread = (mean_square - mean**2).clamp(min=0).sqrt()
         return fill_isolated(graph, (mean + spread if self.adds_spread else mean).cpu().numpy())
 
-    def _round(self, contexts: Contexts, size: int) -> Iterator[tuple[Tensor, list[Contrast]]]:
-        """One fresh context a node, in even batches: their nodes, and each branch's verdict."""
-        n_batches = ceil(len(contexts.connected) / size)
-        batches = (part.tensor_split(n_batches) for part in contexts.draw())
-        for slots, blocks in zip(*batches, strict=True):
-            nodes = slots[:, -1]
-            inputs = contexts.features.index_select(0, nodes), contexts.propagate(slots, blocks)
-            yield nodes, [branch(*inputs) for branch in self.network_]
+
+def _round(contexts: Contexts, size: int) -> Iterator[tuple[Tensor, Tensor]]:
+    """One fresh context a node, in even batches: their nodes, and their propagated features."""
+    n_batches = ceil(len(contexts.connected) / size)
+    batches = (part.tensor_split(n_batches) for part in contexts.draw())
+    for slots, blocks in zip(*batches, strict=True):
+        yield slots[:, -1], contexts.propagate(slots, blocks)
 
 
 @with_settings

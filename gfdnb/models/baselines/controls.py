@@ -39,6 +39,8 @@ class Halo(Detector):
 class IsolationForest(Detector):
     """Liu, Ting and Zhou (ICDM 2008), on the features alone. The edges play no part."""
 
+    uses_torch = False
+
     trees: Count = 200
 
     def _fit(self, graph: Graph) -> None:

@@ -17,7 +17,6 @@ from gfdnb.models.base import with_settings
 from gfdnb.models.baselines.label_free import (
     Convolution,
     LabelFreeNetwork,
-    adam,
     descend,
     reconstruction_error,
 )
@@ -70,7 +69,7 @@ class DOMINANT(LabelFreeNetwork):
         return Autoencoder(n_features, self.hidden)
 
     def _train(self, graph: Graph) -> None:
-        inputs, optimizer = self._inputs(graph), adam(self.network_, self.lr)
+        inputs, optimizer = self._inputs(graph), ops.Adam(self.network_.parameters(), self.lr)
         for _ in progress(range(self.epochs), "DOMINANT"):
             descend(optimizer, self._errors(*inputs, self.dropout).mean())
 

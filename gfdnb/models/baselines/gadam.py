@@ -18,7 +18,7 @@ from gfdnb._utils.progress import progress
 from gfdnb.graph import Graph
 from gfdnb.heterophily import fill_isolated
 from gfdnb.models.base import with_settings
-from gfdnb.models.baselines.label_free import LabelFreeNetwork, adam, descend
+from gfdnb.models.baselines.label_free import LabelFreeNetwork, descend
 from gfdnb.ops.layers import Dense, Features
 
 NORMAL_SHARE, ODD_SHARE = 0.3, 0.05
@@ -100,7 +100,7 @@ class GADAM(LabelFreeNetwork):
             normal, odd = pseudo_labels(adjacency, agreement)
             prior = prior_attention(adjacency, agreement, normal)
             network.center.copy_(best_embeddings[normal].mean(dim=0))
-        optimizer = adam(network.second, self.global_lr)
+        optimizer = ops.Adam(network.second.parameters(), self.global_lr)
         for epoch in progress(range(self.global_epochs), "GADAM, global"):
             own, around = network.second.with_neighbors(adjacency, features)
             near = closeness(own, around, network.center, prior, epoch)
@@ -109,7 +109,7 @@ class GADAM(LabelFreeNetwork):
     def _train_locally(self, adjacency: ops.Adjacency, features: Features) -> Tensor:
         """Tell a node's neighbours from another's. Returns the embeddings with the lowest loss."""
         encoder = self.network_.first
-        optimizer = adam(encoder, self.lr)
+        optimizer = ops.Adam(encoder.parameters(), self.lr)
         best = encoder.with_neighbors(adjacency, features)[0].detach()
         lowest = best.new_tensor(inf)
         shifts = torch.randint(1, adjacency.n_nodes, (self.epochs,)).tolist()

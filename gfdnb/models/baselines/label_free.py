@@ -48,11 +48,7 @@ class LabelFreeNetwork(Detector):
         return graph.with_features(self.scaler_.transform(graph.features))
 
 
-def adam(network: nn.Module, lr: float, weight_decay: float = 0) -> torch.optim.Adam:
-    return torch.optim.Adam(network.parameters(), lr, weight_decay=weight_decay, fused=True)
-
-
-def descend(optimizer: torch.optim.Optimizer, loss: Tensor) -> None:
+def descend(optimizer: ops.Adam, loss: Tensor) -> None:
     optimizer.zero_grad()
     loss.backward()
     optimizer.step()

@@ -202,8 +202,19 @@ class AMNet(NeuralClassifier):
         cross_entropy = F.binary_cross_entropy_with_logits(logits[target.nodes], target.labels)
         return cross_entropy + self.beta * margin
 
-    def _optimizer(self) -> torch.optim.Optimizer:
+    def _optimizer(self) -> "Together":
         others = dict(self.network_.named_parameters())
-        filters = {"params": [others.pop("theta")], "lr": FILTER_LR, "weight_decay": 0.0}
-        groups: list[dict] = [filters, {"params": list(others.values())}]
-        return torch.optim.Adam(groups, self.lr, weight_decay=self.weight_decay, fused=True)
+        filters = ops.Adam([others.pop("theta")], FILTER_LR)
+        return Together([filters, ops.Adam(others.values(), self.lr, self.weight_decay)])
+
+
+class Together(list[ops.Adam]):
+    """Optimisers that step as one, each with its own rate."""
+
+    def zero_grad(self) -> None:
+        for optimizer in self:
+            optimizer.zero_grad()
+
+    def step(self) -> None:
+        for optimizer in self:
+            optimizer.step()

@@ -16,7 +16,7 @@ from gfdnb._utils.progress import progress
 from gfdnb.graph import Graph
 from gfdnb.heterophily import edge_heterophily, fill_isolated
 from gfdnb.models.base import with_settings
-from gfdnb.models.baselines.label_free import LabelFreeNetwork, adam
+from gfdnb.models.baselines.label_free import LabelFreeNetwork
 from gfdnb.ops.layers import Dense, affine, prelu
 
 
@@ -107,7 +107,7 @@ class TAM(LabelFreeNetwork):
     def _train(self, graph: Graph) -> None:
         adjacency = ops.Adjacency(graph, self.device_)  # affinity is measured on the whole graph
         for member, *inputs in progress(self._members(graph), "TAM", len(self.network_)):
-            optimizer = adam(member, self.lr)
+            optimizer = ops.Adam(member.parameters(), self.lr)
             for _ in range(self.epochs):
                 if not self.accumulate:
                     optimizer.zero_grad()

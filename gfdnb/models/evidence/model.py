@@ -4,6 +4,8 @@ A line's *bar* is the surprise from which a node stands out, and is lower where 
 many. The score adds up the lines' odds against their bars, so a quiet line adds next to nothing.
 """
 
+__lazy_modules__ = ["gfdnb.models.huge.batches", "gfdnb.models.huge.model"]
+
 from collections.abc import Callable
 
 import numpy as np
@@ -14,8 +16,8 @@ from gfdnb._utils.checks import Whole
 from gfdnb.graph import Graph
 from gfdnb.models.base import Detector, with_settings
 from gfdnb.models.evidence.extremes import Line, extreme_lines, homophily
-from gfdnb.models.fused.model import quick_huge
 from gfdnb.models.huge.batches import is_large
+from gfdnb.models.huge.model import quick_huge
 from gfdnb.models.reasons import Assessment, contributions, divide
 from gfdnb.patterns.activity import Activity
 from gfdnb.patterns.chance import FALSE_ALARMS, bar, surprise
@@ -34,6 +36,8 @@ class Evidence(Detector):
     `threshold_` stands out, and in a quiet graph none does.
     """
 
+    uses_torch = False  # the HUGE inside, where there is one, sees to that
+
     epochs: Whole = 80
     scaling: str = "rows"
 
@@ -48,8 +52,10 @@ class Evidence(Detector):
         # Being unlike one's neighbours means something only where neighbours are alike as a rule.
         alike = homophily(judged, self.seed) if judged.n_edges else 0
         self.contrast_weight_ = min(alike / ALIKE, 1) if alike > ALIKE / 5 else 0
-        batch_size = 512 if judged.n_nodes > 15_000 or is_large(judged) else None
-        self.huge_ = quick_huge(self, judged, batch_size) if self.contrast_weight_ else None
+        self.huge_ = None
+        if self.contrast_weight_:
+            is_batched = judged.n_nodes > 15_000 or is_large(judged)
+            self.huge_ = quick_huge(self, judged, 512 if is_batched else None)
         self.threshold_ = float(np.log1p(1 / FALSE_ALARMS))  # just at one line's bar
 
     def _assess(self, graph: Graph, work: None = None) -> Assessment:

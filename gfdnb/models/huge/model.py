@@ -174,3 +174,11 @@ class HUGE(Detector):
             width = max(1, int(self.hidden * free / needed / 2))
             advice = f"Use narrower embeddings, such as hidden={width}."
         require_memory(needed, self.device_, f"HUGE on {graph.name}", advice)
+
+
+def quick_huge(model: Any, graph: Graph, batch_size: int | None) -> HUGE:
+    """A HUGE with the `model`'s settings, trained briefly at a high learning rate."""
+    huge = HUGE(epochs=model.epochs, lr=2e-3, scaling=model.scaling)
+    if batch_size:
+        huge.set_params(batch_size=batch_size, max_neighbors=10, max_steps=model.epochs)
+    return huge.set_params(seed=model.seed, device=model.device).fit(graph)

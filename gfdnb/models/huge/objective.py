@@ -58,8 +58,8 @@ def ranking_losses(scores: Inconsistency, batch: Batch) -> tuple[Tensor, Tensor]
 
 def alignment_loss(mlp: Inconsistency, gnn: Inconsistency, batch: Batch) -> Tensor:
     """Eq. 10: pull the MLP's similarities towards the GNN's, and never the other way."""
-    student, teacher = (
-        (cosine + 1).mul_(0.5).clamp(min=LOG_GUARD)
+    student, teacher = (  # twice the similarities, which leaves their ratio as it is
+        F.threshold(cosine + 1, 2 * LOG_GUARD, 2 * LOG_GUARD, inplace=True)
         for cosine in (mlp.pair_cosines, gnn.pair_cosines.detach())
     )
-    return (batch.pair_weights * teacher) @ (teacher.log() - student.log())
+    return (batch.pair_weights * teacher) @ student.log().sub_(teacher.log_()) / -2

@@ -8,26 +8,33 @@ mean of a polynomial over all pairs is a small quadratic form in the moments of 
 
 from functools import cache
 from math import comb
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+
+from gfdnb.patterns.chance import rank_spans
 
 DEGREE = 12
 
 
 def rank_balance(heterophily: np.ndarray) -> np.ndarray:
     """For each node, the share of nodes with higher heterophily, less the share with lower."""
-    _, position, ties = np.unique(heterophily, return_inverse=True, return_counts=True)
-    lower = ties.cumsum() - ties
-    higher = len(heterophily) - ties.cumsum()
-    return ((higher - lower) / len(heterophily))[position]
+    lower, no_higher = rank_spans(heterophily).T
+    return (len(heterophily) - no_higher - lower) / len(heterophily)
 
 
 def pairwise_ranking_loss(scores: Tensor, balance: Tensor) -> Tensor:
     """Eq. 5 for scores in [-1, 1], given the `rank_balance` of the same nodes."""
-    return (scores * balance).mean() + _MeanLogCosh.apply(scores)
+    constant = scores.detach()
+    powers = torch.linalg.vander(constant.double(), N=DEGREE + 1)
+    moments = powers.mean(0)
+    pulls = moment_form(scores.device) @ moments
+    exponents = torch.arange(1, DEGREE + 1, device=scores.device)
+    slopes = (powers[:, :-1] @ (2 * exponents * pulls[1:])).to(scores.dtype)  # k s^(k - 1)
+    # The second product is zero, and gives the quadratic form its gradient in one step.
+    linear = scores @ balance + (scores - constant) @ slopes
+    return (moments @ pulls).to(scores.dtype) + linear / len(scores)
 
 
 @cache
@@ -43,20 +50,3 @@ def moment_form(device: torch.device) -> Tensor:
         for k in range(power + 1):  # the binomial expansion of (a - b)^power
             form[k, power - k] = weight * comb(power, k) * (-1) ** (power - k)
     return torch.tensor(form, device=device)
-
-
-class _MeanLogCosh(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, scores: Tensor) -> Tensor:
-        powers = torch.linalg.vander(scores.double(), N=DEGREE + 1)
-        moments = powers.mean(0)
-        half_gradient = moment_form(scores.device) @ moments
-        ctx.save_for_backward(powers, half_gradient)
-        return (moments @ half_gradient).to(scores.dtype)
-
-    @staticmethod
-    def backward(ctx: Any, *grads: Tensor) -> Any:
-        (grad,), (powers, half_gradient) = grads, ctx.saved_tensors
-        exponents = torch.arange(1, DEGREE + 1, device=grad.device)
-        slopes = powers[:, :-1] @ (exponents * half_gradient[1:])  # d s^k / ds = k s^(k - 1)
-        return slopes.to(grad.dtype) * (2 * grad / len(powers))

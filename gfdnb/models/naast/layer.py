@@ -79,15 +79,15 @@ class Layer(nn.Module):
         if "spectral" in self.maps:
             # (I - L) h, which for the raw features is the same in every epoch.
             low = data.low_pass_x if h is data.x else ops.propagate(data.adjacency, h)
-            # q (I - L) h + (1 - q) L h
-            branches["spectral"] = torch.lerp(h - low, low, self.low_pass_share(data)[:, None])
+            q = self.low_pass_share(data)[:, None]  # q (I - L) h + (1 - q) L h
+            branches["spectral"] = (h * (1 - q)).addcmul_(low, 2 * q - 1)
         return branches
 
     def combine(self, branches: dict[str, Tensor]) -> Tensor:
         # The MLP follows the branches' linear maps directly, so their small matrices are
         # multiplied first, and the nodes pass through one product instead of two.
         parts = self.mix.weight.chunk(len(self.maps), dim=1)
-        h: Tensor = self.mix.bias
+        h = self.mix.bias.repeat(len(next(iter(branches.values()))), 1)
         for part, (name, linear) in zip(parts, self.maps.items(), strict=True):
-            h = torch.addmm(h, branches[name], (part @ linear.get_parameter("weight")).T)
+            h.addmm_(branches[name], (part @ linear.get_parameter("weight")).T)
         return h.relu_()

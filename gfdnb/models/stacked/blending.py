@@ -7,6 +7,7 @@ from scipy.special import expit
 from gfdnb.graph import FRAUD, UNKNOWN, Graph
 
 RIDGE_PENALTY = 3.0  # holds the weights near their prior; it matters only with few labels
+ENOUGH = 10_000  # rows of a class, for so few weights
 
 
 def label_signals(graph: Graph, known: np.ndarray, rates: np.ndarray) -> np.ndarray:
@@ -28,13 +29,19 @@ def fit_blend(signals: np.ndarray, labels: np.ndarray, prior: np.ndarray) -> np.
     n_frauds = np.count_nonzero(labels)
     # Platt's soft targets keep a perfect separation of few labels from giving certainty.
     targets = np.where(labels, (n_frauds + 1) / (n_frauds + 2), 1 / (len(labels) - n_frauds + 2))
-    center = signals.mean(axis=0)
-    design = np.column_stack([signals - center, np.ones(len(labels))])
+    # Of a larger class, every so many rows stand for those between.
+    steps = 1 + np.where(labels, n_frauds, len(labels) - n_frauds) // ENOUGH
+    kept = np.where(labels, np.cumsum(labels), np.cumsum(labels == 0)) % steps == 0
+    center, targets, counts = signals.mean(axis=0), targets[kept], steps[kept]
+    design = np.column_stack([signals[kept] - center, np.ones(len(targets))])
 
     def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
         logits, offset = design @ weights, weights[:-1] - prior
-        loss = (np.logaddexp(0, logits) - targets * logits).sum() + RIDGE_PENALTY * offset @ offset
-        return loss, design.T @ (expit(logits) - targets) + np.r_[2 * RIDGE_PENALTY * offset, 0]
+        loss = np.sum(counts * (np.logaddexp(0, logits) - targets * logits))
+        gradient = design.T @ (counts * (expit(logits) - targets))
+        return loss + RIDGE_PENALTY * offset @ offset, gradient + np.r_[
+            2 * RIDGE_PENALTY * offset, 0
+        ]
 
     # The floor keeps the learners' order even where the labels show no skill in any of them.
     bounds = [*((weight / 20, None) for weight in prior), (None, None)]

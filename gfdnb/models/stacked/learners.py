@@ -1,19 +1,18 @@
-"""The three learners that `Stacked` blends. Each turns table rows into fraud logits."""
+"""The trees that `Stacked` blends. Like its network, they turn rows into fraud logits."""
 
 from typing import Any
 
 import numpy as np
-import torch
-import torch.nn.functional as F
-from torch import Tensor, nn
+from scipy.special import logit
 
 from gfdnb._utils.libraries import import_xgboost
 from gfdnb._utils.messages import first_line
-from gfdnb.ops import Adam
+from gfdnb._utils.threads import n_threads
 
 xgboost = import_xgboost()
 
-BOOSTING_ROUNDS, FOREST_TREES, NETWORK_STEPS = 150, 40, 60
+BOOSTING_ROUNDS, FOREST_TREES = 150, 40
+FOREST_SHRINK = 0.02  # a forest's rates are pulled this far towards the mean, so logits are finite
 TOO_WIDE, MAX_COLUMNS, QUICK_COLUMNS = 5000, 1000, 96
 
 
@@ -37,7 +36,7 @@ def fit_trees(
     x: np.ndarray, y: np.ndarray, rate: float, seed: int, is_quick: bool
 ) -> list[np.ndarray]:
     """Boosted trees and a random forest, each as the bytes of XGBoost's own format."""
-    threads = torch.get_num_threads()
+    threads = n_threads()
     # Each class gets half of the bins. By plain quantiles, rare frauds would share one with others.
     balanced = np.where(y, 1 / max(1, y.sum()), 1 / max(1, len(y) - y.sum())) * len(y)
     bins = xgboost.QuantileDMatrix(x, y, weight=balanced, max_bin=64, nthread=threads)
@@ -62,24 +61,30 @@ def fit_trees(
     ]
 
 
-def open_trees(stored: np.ndarray) -> Any:
-    try:
-        booster = xgboost.Booster(model_file=bytearray(stored))
-    except xgboost.core.XGBoostError as error:
-        raise ValueError(f"The model's trees are damaged: {first_line(error)}") from None
-    booster.set_param({"nthread": torch.get_num_threads()})
-    return booster
+class Boosted:
+    def __init__(self, stored: np.ndarray, rate: float = 0.0) -> None:
+        try:
+            self.rate, self.trees = rate, xgboost.Booster(model_file=bytearray(stored))
+        except xgboost.core.XGBoostError as error:
+            raise ValueError(f"The model's trees are damaged: {first_line(error)}") from None
+        self.trees.set_param({"nthread": n_threads()})
+
+    def logits(self, x: np.ndarray) -> np.ndarray:
+        return self._link(self.trees.inplace_predict(x, predict_type="margin"))
+
+    def contributions(self, x: np.ndarray) -> np.ndarray:
+        """Each row's logit, shared among the columns along the trees' paths."""
+        rows = xgboost.DMatrix(x, nthread=n_threads())
+        parts = self.trees.predict(rows, pred_contribs=True, approx_contribs=True)
+        total, usual = parts.sum(axis=1), parts[:, -1]
+        rise = self._link(total) - self._link(usual)
+        slope = np.divide(rise, total - usual, out=np.zeros_like(rise), where=total != usual)
+        return parts[:, :-1] * slope[:, None]
+
+    def _link(self, total: np.ndarray) -> np.ndarray:
+        return total
 
 
-def small_network(n_columns: int) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(n_columns, 64), nn.ReLU(), nn.Dropout(0.3), nn.Linear(64, 1))
-
-
-def fit_network(network: Any, x: Tensor, y: Tensor, rate: float) -> None:
-    nn.init.constant_(network[-1].bias, np.log(rate / (1 - rate)))
-    optimizer = Adam(network.parameters(), 0.005, weight_decay=2e-3)
-    for _ in range(NETWORK_STEPS):
-        optimizer.zero_grad()
-        F.binary_cross_entropy_with_logits(network(x).squeeze(1), y).backward()
-        optimizer.step()
-    network.eval()
+class Forest(Boosted):
+    def _link(self, total: np.ndarray) -> np.ndarray:
+        return logit((1 - FOREST_SHRINK) * total.clip(0, 1) + FOREST_SHRINK * self.rate)

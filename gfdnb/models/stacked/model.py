@@ -5,15 +5,15 @@ counts of known frauds nearby, and their blend) is fitted without that fold's la
 node is scored by its own fold's member alone, and any other node by all of them.
 """
 
+__lazy_modules__ = ["gfdnb.models.stacked.network"]
+
 from collections.abc import Iterator
 from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-import torch
-from scipy.special import expit, logit
-from torch import Tensor, nn
+from scipy.special import expit
 
 from gfdnb._utils.progress import progress
 from gfdnb.graph import FRAUD, NORMAL, UNKNOWN, Graph
@@ -24,13 +24,13 @@ from gfdnb.models.matching import PLACE, fitted_relations
 from gfdnb.models.reasons import VIA, Assessment
 from gfdnb.models.stacked import learners
 from gfdnb.models.stacked.blending import fit_blend, label_signals
-from gfdnb.models.stacked.context import context_columns, context_table
+from gfdnb.models.stacked.context import Context, context_columns
+from gfdnb.models.stacked.network import Network, small_networks
 
 FOLDS = 5
 MAX_PER_CLASS = 20_000  # rows of each class that a member learns from
 CHUNK_VALUES = 1 << 24
 N_LEARNERS = 3
-FOREST_SHRINK = 0.02  # a forest's rates are pulled this far towards the mean, so logits are finite
 
 
 @with_settings
@@ -58,6 +58,10 @@ class Stacked(Classifier):
     quick: bool = False
 
     @property
+    def uses_torch(self) -> bool:
+        return not self.quick
+
+    @property
     def importances_(self) -> pd.Series:
         names = [tuple(pair) for pair in self.importance_names_]
         index = pd.MultiIndex.from_tuples(names, names=["source", "feature"])
@@ -67,7 +71,7 @@ class Stacked(Classifier):
         train, val, _ = self.split_
         return np.r_[train, val] if self.use_validation else train
 
-    def _fit(self, graph: Graph) -> np.ndarray:
+    def _fit(self, graph: Graph) -> tuple[Any, list]:
         random, roster = np.random.default_rng(self.seed), self.roster_
         labels, is_taught = graph.labels[roster.nodes], roster.labels != UNKNOWN
         # Dealt in turn from this order, every fold gets its share of each class and part.
@@ -79,15 +83,20 @@ class Stacked(Classifier):
         self.scaler_ = make_scaler("normal").fit(graph.features[involved])
         self.relations_ = list(graph.relations) if self.use_graph else []
         table = self._table(graph)
-        sample = involved[:: 1 + len(involved) * table.shape[1] // CHUNK_VALUES]
-        self.table_scaler_, self.tail_slope_ = make_scaler("standard").fit(table[sample]), 1.0
+        self.n_columns_ = width = table.shape[1]
+        self.width_ = learners.MAX_COLUMNS if width > learners.TOO_WIDE else width
+        if self.uses_torch:
+            sample = table[involved[:: 1 + len(involved) * width // CHUNK_VALUES]]
+            self.table_scaler_, self.tail_slope_ = make_scaler("standard").fit(sample), 1.0
+            self.network_ = self._network(width).to(self.device_)
         self._fit_learners(table, order, random)
 
         graph = roster.by_position(graph.with_labels(None), np.arange(len(labels)))
         self.coverage_ = _coverage(graph)
         nearby = self._label_signals(graph)
         signals, folds = self._signals(graph, table, nearby, roster.nodes), self.folds_
-        prior = (np.arange(signals.shape[1]) < N_LEARNERS - self.quick) / (N_LEARNERS - self.quick)
+        n_learners = len(self._learners(0))
+        prior = (np.arange(signals.shape[1]) < n_learners) / n_learners
         self.blend_, self.blend_elsewhere_ = (
             np.stack([fit_blend(x[folds != k], labels[folds != k], prior) for k in range(FOLDS)])
             for x in (signals, signals * (prior > 0))
@@ -98,93 +107,78 @@ class Stacked(Classifier):
         importance = self._explain(graph, table, nearby, sample).abs().mean()
         self.importance_ = importance.to_numpy()
         self.importance_names_ = [list(pair) for pair in importance.index]
-        return table
+        return table, nearby
 
-    def _fit_learners(self, table: np.ndarray, order: np.ndarray, random: Any) -> None:
-        roster = self.roster_
+    def _fit_learners(self, table: Any, order: np.ndarray, random: Any) -> None:
+        roster, most = self.roster_, MAX_PER_CLASS // (1 + self.quick)
         nodes, labels, folds = roster.nodes[order], roster.labels[order], self.folds_[order]
-        self.n_columns_ = width = table.shape[1]
-        self.width_ = width = learners.MAX_COLUMNS if width > learners.TOO_WIDE else width
         self.rate_, self.trees_, self.columns_ = _fraud_rate(labels), [], []
-        self.network_ = self._network(self.n_columns_).to(self.device_)
         for fold in progress(range(FOLDS), "Stacked"):
             frauds, normals = (
-                nodes[(labels == label) & (folds != fold)][: MAX_PER_CLASS // (1 + self.quick)]
-                for label in (FRAUD, NORMAL)
+                nodes[(labels == label) & (folds != fold)][:most] for label in (FRAUD, NORMAL)
             )
             x, seed = table[np.r_[frauds, normals]], int(random.integers(2**31))
             y = (np.arange(len(x)) < len(frauds)).astype(np.float32)
-            self.columns_.append(kept := learners.useful_columns(x, y, width, self.quick, seed))
-            self.trees_.append(learners.fit_trees(x[:, kept], y, self.rate_, seed, self.quick))
-            if not self.quick:
-                inputs = self._network_input(x[:, kept], kept)
-                learners.fit_network(self.network_[fold], inputs, inputs.new_tensor(y), self.rate_)
+            self.columns_.append(learners.useful_columns(x, y, self.width_, self.quick, seed))
+            x = x.take(self.columns_[fold], axis=1)
+            self.trees_.append(learners.fit_trees(x, y, self.rate_, seed, self.quick))
+            for network in self._learners(fold)[2:]:
+                network.fit(x, y, self.rate_)
 
-    def _assess(self, graph: Graph, work: np.ndarray | None = None) -> Assessment:
-        table = self._table(graph) if work is None else work
-        nodes, nearby = np.arange(graph.n_nodes), self._label_signals(graph)
+    def _assess(self, graph: Graph, work: Any = None, nodes: Any = slice(None)) -> Assessment:
+        table, nearby = work or (self._table(graph), self._label_signals(graph))
+        nodes = np.arange(graph.n_nodes)[nodes]
         signals, blend = self._signals(graph, table, nearby, nodes), self._blend_of(graph, nodes)
         scores = expit(np.vecdot(signals, blend[:, :-1]) + blend[:, -1])
         return Assessment(scores, partial(self._explain, graph, table, nearby))
 
-    def _signals(
-        self, graph: Graph, table: np.ndarray, nearby: list, nodes: np.ndarray
-    ) -> np.ndarray:
+    def scores_of(self, graph: Graph, nodes: np.ndarray) -> np.ndarray:
+        with self._scoring(graph) as visible:
+            return self._assess(visible, None, nodes).scores
+
+    def _signals(self, graph: Graph, table: Any, nearby: list, nodes: np.ndarray) -> np.ndarray:
         """For each node, the learners' logits and the label signals, averaged over its members."""
         signals = np.zeros((len(nodes), N_LEARNERS + nearby[0].shape[1]))
-        for fold, share in enumerate(self._shares(graph, nodes, self.roster_.labels != UNKNOWN).T):
-            boosted, forest = map(learners.open_trees, self.trees_[fold])
-            for rows in self._chunks(share):
-                x, network = self._rows(table, nodes[rows], fold), torch.zeros(len(rows))
-                if not self.quick:
-                    inputs = self._network_input(x, self.columns_[fold])
-                    network = self.network_[fold](inputs).detach().squeeze(1).cpu()
-                margin = boosted.inplace_predict(x, predict_type="margin")
-                logits = [margin, self._forest_logit(forest.inplace_predict(x)), network]
-                signals[rows, :N_LEARNERS] += share[rows, None] * np.column_stack(logits)
-            signals[:, N_LEARNERS:] += share[:, None] * nearby[fold][nodes]
+        for fold, member, rows, share, x in self._by_member(graph, table, nodes):
+            logits = np.column_stack([learner.logits(x) for learner in member])
+            signals[rows, : len(member)] += share * logits
+            signals[rows, N_LEARNERS:] += share * nearby[fold][nodes[rows]]
         return signals
 
-    def _explain(
-        self, graph: Graph, table: np.ndarray, nearby: list, nodes: np.ndarray
-    ) -> pd.DataFrame:
+    def _explain(self, graph: Graph, table: Any, nearby: list, nodes: np.ndarray) -> pd.DataFrame:
         """What each (source, feature) adds to the logit of each of `nodes`."""
-        weights = self._blend_of(graph, nodes)
-        parts = np.zeros((len(nodes), self.n_columns_ + nearby[0].shape[1]), dtype=np.float32)
-        for fold, share in enumerate(self._shares(graph, nodes, self.roster_.labels != UNKNOWN).T):
-            for rows in self._chunks(share):
-                found = self._contributions(fold, self._rows(table, nodes[rows], fold))
-                blended = sum(weights[rows, k, None] * part for k, part in enumerate(found))
-                parts[np.ix_(rows, self.columns_[fold])] += share[rows, None] * blended
-            parts[:, self.n_columns_ :] += (
-                share[:, None] * nearby[fold][nodes] * weights[:, N_LEARNERS:-1]
-            )
+        blend = self._blend_of(graph, nodes).astype(np.float32)
+        parts = np.zeros((self.n_columns_ + nearby[0].shape[1], len(nodes)), dtype=np.float32)
+        for fold, member, rows, share, x in self._by_member(graph, table, nodes):
+            weights = share * blend[rows]
+            blended = sum(weights[:, k] * one.contributions(x).T for k, one in enumerate(member))
+            parts[np.ix_(self.columns_[fold], rows)] += blended
+            signals = weights[:, N_LEARNERS:-1] * nearby[fold][nodes[rows]]
+            parts[self.n_columns_ :, rows] += signals.T
         columns = context_columns(list(graph.feature_names), self.relations_)[: self.n_columns_]
         for via in np.repeat(["", *(VIA + name for name in self.relations_)], 2):
             columns = columns.insert(len(columns), (f"structure{via}", "fraud_neighbors"))
-        by_column = pd.DataFrame(parts.T, columns, nodes)
+        by_column = pd.DataFrame(parts, columns, nodes)
         return by_column.groupby(level=["source", "feature"], sort=False).sum().T
 
-    def _contributions(self, fold: int, x: np.ndarray) -> list[np.ndarray]:
-        """Each learner's logit, shared among the columns: along tree paths, or by gradient."""
-        rows = learners.xgboost.DMatrix(x, nthread=torch.get_num_threads())
-        boosted, forest = (
-            learners.open_trees(trees).predict(rows, pred_contribs=True, approx_contribs=True)
-            for trees in self.trees_[fold]
-        )
-        rate, usual = forest.sum(axis=1), forest[:, -1]
-        rise = self._forest_logit(rate) - self._forest_logit(usual)
-        per_rate = np.divide(rise, rate - usual, out=np.zeros_like(rise), where=rate != usual)
-        found = [boosted[:, :-1], forest[:, :-1] * per_rate[:, None]]
-        if not self.quick:
-            with torch.enable_grad():
-                inputs = self._network_input(x, self.columns_[fold]).requires_grad_()
-                (gradient,) = torch.autograd.grad(self.network_[fold](inputs).sum(), inputs)
-            found.append((gradient * inputs.detach()).cpu().numpy())
-        return found
+    def _by_member(self, graph: Graph, table: Any, nodes: np.ndarray) -> Iterator[tuple]:
+        """A chunk at a time: a fold, its learners, their places in `nodes`, shares and inputs."""
+        shares = self._shares(graph, nodes, self.roster_.labels != UNKNOWN)
+        members = [self._learners(fold) for fold in range(FOLDS)]
+        for start in range(0, len(nodes), step := 1 + CHUNK_VALUES // 4 // self.n_columns_):
+            x, chunk = table[nodes[start : start + step]], shares[start : start + step]
+            for fold, member in enumerate(members):
+                if len(rows := np.flatnonzero(chunk[:, fold])):
+                    inputs = x.take(self.columns_[fold], axis=1)[rows]
+                    yield fold, member, start + rows, chunk[rows, fold, None], inputs
 
-    def _rows(self, table: np.ndarray, nodes: np.ndarray, fold: int) -> np.ndarray:
-        return table.take(nodes, axis=0).take(self.columns_[fold], axis=1)
+    def _learners(self, fold: int) -> list:
+        boosted, forest = self.trees_[fold]
+        found: list = [learners.Boosted(boosted, self.rate_), learners.Forest(forest, self.rate_)]
+        if self.uses_torch:
+            scale = np.stack([self.table_scaler_.mean_, self.table_scaler_.scale_])
+            found += [Network(self.network_[fold], scale[:, self.columns_[fold]], self.tail_slope_)]
+        return found
 
     def _fold_of(self, graph: Graph, held_out: Any = True) -> np.ndarray:
         """Each node's fold, or FOLDS if it is not one of the roster's `held_out` nodes."""
@@ -210,32 +204,13 @@ class Stacked(Classifier):
         views = graph, *fitted_relations(graph, self.relations_)
         return list(np.dstack([label_signals(view, known, np.array(rates)) for view in views]))
 
-    def _table(self, graph: Graph) -> np.ndarray:
+    def _table(self, graph: Graph) -> Context | np.ndarray:
         scaled = self.scaler_.transform(graph.features)
         relations = fitted_relations(graph, self.relations_)
-        return context_table(graph, scaled, relations) if self.use_graph else scaled
+        return Context(graph, scaled, relations) if self.use_graph else scaled
 
-    def _chunks(self, share: np.ndarray) -> Iterator[np.ndarray]:
-        rows, step = np.flatnonzero(share), 1 + CHUNK_VALUES // 4 // self.n_columns_
-        return (rows[start : start + step] for start in range(0, len(rows), step))
-
-    def _network(self, n_features: int) -> nn.ModuleList:
-        return nn.ModuleList(
-            learners.small_network(self.width_) for _ in range(FOLDS * (not self.quick))
-        )
-
-    def _network_input(self, x: np.ndarray, columns: np.ndarray) -> Tensor:
-        scale = np.stack([self.table_scaler_.mean_, self.table_scaler_.scale_])[:, columns]
-        mean, spread = torch.tensor(scale, device=self.device_).float()
-        standard = torch.tensor(x, device=self.device_).sub_(mean).div_(spread)
-        # Beyond five deviations a value grows like its logarithm: still apart, and never wild.
-        inner = standard.clamp(-5, 5)
-        return inner.add_(
-            standard.sub_(inner).abs_().log1p_().copysign_(inner), alpha=self.tail_slope_
-        )
-
-    def _forest_logit(self, rate: np.ndarray) -> np.ndarray:
-        return logit((1 - FOREST_SHRINK) * rate.clip(0, 1) + FOREST_SHRINK * self.rate_)
+    def _network(self, n_features: int) -> Any:
+        return small_networks(self.width_, FOLDS)
 
 
 def _fraud_rate(labels: np.ndarray) -> float:

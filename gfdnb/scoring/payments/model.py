@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from gfdnb.graph import FRAUD, NORMAL, UNKNOWN
 from gfdnb.models.saving import save_model
-from gfdnb.models.stacked.learners import open_trees, xgboost
+from gfdnb.models.stacked.learners import Boosted, xgboost
 from gfdnb.scoring.fitting import MIN_LABELS
 from gfdnb.scoring.payments.signals import Signal
 from gfdnb.scoring.timing import Timing
@@ -86,11 +86,8 @@ class Stage:
     def score(self, inputs: Inputs, rows: np.ndarray) -> np.ndarray:
         if self.trees is None:
             return expit(self.offset + self.explain(inputs, rows).to_numpy(float).sum(axis=1))
-        trees, chunks = open_trees(self.trees), np.array_split(rows, 1 + len(rows) // CHUNK)
-        margins = [
-            trees.inplace_predict(inputs.matrix(chunk, self), predict_type="margin")
-            for chunk in chunks
-        ]
+        trees, chunks = Boosted(self.trees), np.array_split(rows, 1 + len(rows) // CHUNK)
+        margins = [trees.logits(inputs.matrix(chunk, self)) for chunk in chunks]
         return expit(np.concatenate(margins, dtype=float) + self.offset)
 
     def explain(self, inputs: Inputs, rows: np.ndarray) -> pd.DataFrame:
@@ -100,12 +97,11 @@ class Stage:
             parts = np.nan_to_num([inputs.signals[name][rows] for name in names])
             topics = [name[:2] for name in names]
         else:
-            x = xgboost.DMatrix(inputs.matrix(rows, self))
-            parts = open_trees(self.trees).predict(x, pred_contribs=True, approx_contribs=True).T
+            parts = Boosted(self.trees).contributions(inputs.matrix(rows, self)).T
             topics = [name[:2] for name in self.signals]
             topics += [("own", column.name) for column in self.columns for _ in column.features]
         index = pd.MultiIndex.from_tuples(topics, names=["view", "topic"])
-        table = pd.DataFrame(parts[: len(topics)].reshape(len(topics), len(rows)), index, rows)
+        table = pd.DataFrame(parts.reshape(len(topics), len(rows)), index, rows)
         return table.groupby(level=["view", "topic"]).sum().T
 
 

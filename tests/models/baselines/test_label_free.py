@@ -134,8 +134,8 @@ def test_contrastive_losses_and_scores_match_dense_blocks(name, settings, weight
     sampler = contexts.Contexts(GRAPH, views, "cpu")
     slots, blocks = sampler.draw()
     assert sorted(slots[:, 3].tolist()) == np.flatnonzero(CONNECTED).tolist()
-    inputs = X[slots[:, 3]], sampler.propagate(slots, blocks)
-    contrasts = [branch(*inputs) for branch in model.network_]
+    own, context = X[slots[:, 3]], sampler.propagate(slots, blocks)
+    contrasts = [branch(branch.target(own), context) for branch in model.network_]
 
     loss, score, units = 0, 0, []
     for branch, row in zip(model.network_, weights, strict=True):

@@ -5,7 +5,7 @@ from helpers import awkward_graph
 import gfdnb
 from gfdnb import metrics
 from gfdnb.models.stacked.blending import fit_blend, label_signals
-from gfdnb.models.stacked.context import context_columns, context_table
+from gfdnb.models.stacked.context import Context, context_columns
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +17,7 @@ def stacked():
 
 def test_hand_worked_context_and_label_signals():
     graph = gfdnb.Graph.from_edges([(0, 1), (0, 2)], [[1], [2], [6], [9]])
-    table, columns = context_table(graph, graph.features), context_columns(["x"])
+    table, columns = Context(graph, graph.features)[np.arange(4)], context_columns(["x"])
     of_x = table[:, columns.get_level_values("feature") == "x"]
     assert of_x[0].tolist() == [1, 4, 1, 2, 6, 2, -3] and of_x[3].tolist() == [9] + [0] * 6
     signals = label_signals(graph, known=np.array([[-1, 1, -1, 0]]), rates=np.array([0.5]))[0]

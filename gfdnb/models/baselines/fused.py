@@ -4,7 +4,7 @@ Each view is turned into *surprise*, minus the log of the share of nodes that sc
 that views in any unit can be added and only their tails matter.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,15 +14,16 @@ from gfdnb.graph import Graph
 from gfdnb.graph.scaling import make_scaler
 from gfdnb.heterophily import node_heterophily
 from gfdnb.models.base import Detector, with_settings
-from gfdnb.models.fused.rings import density
-from gfdnb.models.huge import HUGE
 from gfdnb.models.huge.batches import is_large
+from gfdnb.models.huge.model import quick_huge
 from gfdnb.models.reasons import Assessment, contributions, divide
 from gfdnb.patterns.chance import rank_surprise
 
 TOP = 0.1  # the share of nodes on which two views are compared
 MIN_WEIGHT = 0.25  # of the outlier view, which may see fraud that HUGE cannot
 RING_TOP = 0.2  # a ring member is within this share for both density and likeness
+PAIRS = 32  # drawn for each node: counting them all takes the square of a hub's degree
+PRIOR_UNLINKED_PAIRS = 10  # added to every count, so that one triangle is not a ring
 
 
 class Look(NamedTuple):
@@ -116,9 +117,19 @@ class Fused(Detector):
         return (graph.degree > 0) | (self.count_isolated or not graph.n_edges)
 
 
-def quick_huge(model: Any, graph: Graph, batch_size: int | None) -> HUGE:
-    """A HUGE with the `model`'s settings, trained briefly at a high learning rate."""
-    huge = HUGE(epochs=model.epochs, lr=2e-3, scaling=model.scaling)
-    if batch_size:
-        huge.set_params(batch_size=batch_size, max_neighbors=10, max_steps=model.epochs)
-    return huge.set_params(seed=model.seed, device=model.device).fit(graph)
+def density(graph: Graph, random: np.random.Generator) -> np.ndarray:
+    """The estimated share of linked pairs among each node's neighbours, shrunk towards 0."""
+    nodes = np.flatnonzero(graph.degree > 1)
+    start, degree = graph.indptr[nodes], graph.degree[nodes].astype(np.int64)
+    adjacency, linked = graph.to_scipy(), np.zeros(len(nodes))
+    for _ in range(PAIRS if len(nodes) else 0):
+        one = random.integers(degree)
+        other = (one + random.integers(1, degree)) % degree
+        ends = graph.indices[start + one], graph.indices[start + other]
+        # Look in the shorter of the two rows, so that a hub's is never searched.
+        swap = graph.degree[ends[0]] > graph.degree[ends[1]]
+        linked += adjacency[np.where(swap, *ends[::-1]), np.where(swap, *ends)]
+    pairs = degree * (degree - 1) / 2
+    result = np.zeros(graph.n_nodes)
+    result[nodes] = linked / PAIRS * pairs / (pairs + PRIOR_UNLINKED_PAIRS)
+    return result

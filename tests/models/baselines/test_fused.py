@@ -4,7 +4,7 @@ import pytest
 import gfdnb
 from gfdnb import metrics
 from gfdnb.models import reasons
-from gfdnb.models.fused.rings import density
+from gfdnb.models.baselines.fused import density
 
 
 @pytest.mark.parametrize("ring_share", [0, 0.5, 1])

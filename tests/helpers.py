@@ -1,5 +1,8 @@
 """Small graphs for the tests."""
 
+import subprocess
+import sys
+
 import numpy as np
 from hypothesis import strategies as st
 
@@ -21,3 +24,9 @@ def awkward_graph(seed=0, n_nodes=40, n_features=5):
 
 
 graphs = st.builds(awkward_graph, st.integers(0, 10_000), st.integers(8, 30), st.integers(2, 6))
+
+
+def run_python(code):
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.split()

@@ -7,12 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 from joblib import cpu_count
 
+CORES = cpu_count()  # within the limits of a container
+
 
 def n_threads() -> int:
     """As many as torch is allowed, or would be if it were loaded."""
     if "torch" in sys.modules:
         return sys.modules["torch"].get_num_threads()
-    return int(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or cpu_count())
+    return int(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or CORES)
 
 
 def in_threads(work: Callable, items: Iterable, is_large: bool = True) -> list:

@@ -180,6 +180,8 @@ class Graph:
     def subgraph(self, nodes: ArrayLike) -> Graph:
         """The distinct `nodes`, renumbered in the order given, and the edges among them."""
         kept = np.arange(self.n_nodes)[np.asarray(nodes)]
+        if np.array_equal(kept, np.arange(self.n_nodes)):
+            return self
         return replace(
             self,
             **arrays.stored_edges(self._bits()[kept][:, kept], self.relations),

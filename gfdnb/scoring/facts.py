@@ -3,6 +3,7 @@
 A method gives None where it has nothing to tell, as when a value is simply the typical one.
 """
 
+from collections import Counter
 from functools import cached_property
 from math import isnan
 
@@ -98,20 +99,22 @@ class Category:
             values = values.map({0: "no", 1: "yes"}).astype("category")
         self.name, self.ids, self.rows = column.name, ids, rows
         self.levels, self.codes = values.cat.categories, values.cat.codes.to_numpy(int) + 1
-        self.shares = np.bincount(self.codes) / len(values)
+        self.shares = (np.bincount(self.codes) / len(values)).tolist()
+        self._sayings: dict[int, str] = {}
 
     def own(self, node: int) -> str | None:
         code = self.codes[node]
         return f"{self.says(code)} ({percent(self.shares[code])} of {self.rows})"
 
     def among(self, others: np.ndarray) -> str | None:
-        codes, counts = np.unique(self.codes[others], return_counts=True)
-        place = np.argmax(counts - len(others) * self.shares[codes])  # furthest above its share
-        code = codes[place]
+        theirs = self.codes[others].tolist()
+        counts = Counter(theirs)
+        # The one furthest above its share.
+        code = max(sorted(counts), key=lambda code: counts[code] - len(theirs) * self.shares[code])
         return (
-            f"{self.says(code)} for {counts[place]:,} of its {_counterparties(others)} "
+            f"{self.says(code)} for {counts[code]:,} of its {_counterparties(others)} "
             f"({percent(self.shares[code])} of accounts), "
-            f"such as {self.ids[others[self.codes[others] == code][0]]}"
+            f"such as {self.ids[others[theirs.index(code)]]}"
         )
 
     def against(self, node: int, others: np.ndarray) -> str | None:
@@ -124,7 +127,10 @@ class Category:
         )
 
     def says(self, code: int) -> str:
-        return f"{self.name} is {quoted(self.levels[code - 1]) if code else 'empty'}"
+        if code not in self._sayings:
+            level = quoted(self.levels[code - 1]) if code else "empty"
+            self._sayings[code] = f"{self.name} is {level}"
+        return self._sayings[code]
 
 
 Facts = Quantity | Category

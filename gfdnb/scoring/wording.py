@@ -81,7 +81,6 @@ class Narrator:
         self.rank = np.full(graph.n_nodes, len(order) + 1)
         self.rank[order] = np.arange(1, len(order) + 1)
         self.ids, self.degree = network.ids.to_numpy(object), graph.degree
-        self._suspects: dict[int, list[int]] = {}
         self.columns: dict[str, Facts] = {
             column.name: facts_of(column, features.values[column.name], self.ids, "accounts")
             for column in features.columns
@@ -221,34 +220,29 @@ class Narrator:
 
     def _suspects_nearby(self, node: int, others: np.ndarray) -> str | None:
         """The highest scorers among its counterparties, and among those of the least busy ones."""
-        go_betweens = others[np.argsort(self.degree[others], kind="stable")[:MAX_GO_BETWEENS]]
-        way_to: dict[int, str] = {}
-        for via in go_betweens.tolist():
-            for suspect in self._suspects_of(via):
-                way_to.setdefault(suspect, f", through {self.ids[via]}")
-        way_to |= dict.fromkeys(self._suspects_of(node), "")
-        way_to.pop(node, None)
-        named = sorted(way_to, key=lambda suspect: self.rank[suspect])[:2]
-        words = [f"{self.ids[at]} (rank {self.rank[at]:,}{way_to[at]})" for at in named]
+        go_betweens = others[self.degree[others].argsort(kind="stable")[:MAX_GO_BETWEENS]]
+        ways = np.append(node, go_betweens)
+        ranks = self._suspects_ranks[ways].ravel().tolist()
+        named = sorted(set(ranks) - {0, self.rank.item(node)})[:2]
+        words = []
+        for rank in named:
+            via = ways[ranks.index(rank) // N_NAMED]
+            through = f", through {self.ids[via]}" if via != node else ""
+            words.append(f"{self.ids[self.order[rank - 1]]} (rank {rank:,}{through})")
         return f"is close to other high scores: {', '.join(words)}" if words else None
-
-    def _suspects_of(self, node: int) -> list[int]:
-        if node not in self._suspects:
-            others = self.graph.neighbors(node)
-            high = others[self.rank[others] <= HIGH * len(self.order)]
-            self._suspects[node] = high[np.argsort(self.rank[high])[:N_NAMED]].tolist()
-        return self._suspects[node]
 
     def _most(self, others: np.ndarray, amounts: np.ndarray, count: int = N_NAMED) -> str:
         """The ids of the `others` with the largest `amounts`."""
-        return ", ".join(self.ids[others[np.argsort(-amounts, kind="stable")[:count]]])
+        return ", ".join(self.ids[others[(-amounts).argsort(kind="stable")[:count]]])
 
     def _dealings(self, node: int) -> np.ndarray:
         """The number of payments with each neighbour, which is 0 for one that only a link ties."""
         row, others = slice(*self.dealings.indptr[node : node + 2]), self.graph.neighbors(node)
-        partners, counts = np.r_[self.dealings.indices[row], -1], np.r_[self.dealings.data[row], 0]
-        places = partners[:-1].searchsorted(others)
-        return counts[places] * (partners[places] == others)
+        partners, counts = self.dealings.indices[row], self.dealings.data[row]
+        if len(partners) == len(others) and (partners == others).all():
+            return counts
+        with_each = dict(zip(partners.tolist(), counts.tolist(), strict=True))
+        return np.array([with_each.get(other, 0) for other in others.tolist()])
 
     def _distances(self, node: int | np.ndarray, others: np.ndarray) -> np.ndarray:
         return np.abs(self._ranks[others] - self._ranks[node]).mean(axis=1)
@@ -259,6 +253,14 @@ class Narrator:
             line: {int(node): group for group in reversed(found.groups) for node in group.members}
             for line, found in self.network.findings.items()
         }
+
+    @cached_property
+    def _suspects_ranks(self) -> np.ndarray:
+        """For each node, the ranks of its few highest neighbours with a high score, or 0."""
+        high = self.graph.to_scipy()[self.order[: int(HIGH * len(self.order))]].T.tocsr()
+        places = high.indptr[:-1, None] + np.arange(N_NAMED)
+        ranks = np.append(high.indices + 1, 0)
+        return ranks[np.where(places < high.indptr[1:, None], places, -1)]
 
     @cached_property
     def _by_relation(self) -> dict[str, Narrator]:

@@ -37,7 +37,8 @@ class Features:
     def matrix(self, n_rows: int) -> np.ndarray:
         width = len(self.names)
         limits.require_at_most(width, limits.MAX_FEATURES, "features", "The graph")
-        limits.require_free(40 * n_rows * width, f"{n_rows:,} rows of {width:,} features")
+        needed = n_rows * (1000 + 48 * width)  # an embedding, and a dozen copies of the features
+        limits.require_free(needed, f"{n_rows:,} rows of {width:,} features")
         return np.hstack([column.encode(self.values[column.name]) for column in self.columns])
 
 

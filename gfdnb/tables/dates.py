@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gfdnb.tables.table import Table
-from gfdnb.tables.values import Reading, distinct, floats, is_text, spread
+from gfdnb.tables.values import Reading, cast, distinct, floats, is_text, spread
 
 DAY = 86_400e6  # in microseconds
 TWO_DATES = "could start with the day or the month", "Give --dates day-first or month-first."
@@ -40,7 +40,7 @@ def read_dates(table: Table, column: str) -> Reading:
     if is_text(cells) or pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
         for zone in (None, "UTC"):
             with suppress(pa.ArrowException):  # ISO 8601, or a type of its own
-                moments = cells.cast(pa.timestamp("us", zone), safe=False).cast(pa.int64())
+                moments = cast(cells, pa.timestamp("us", zone)).cast(pa.int64())
                 days = floats(moments.cast(pa.float64(), safe=False)) / DAY
                 return Reading(days, np.zeros(len(days), dtype=bool))
 

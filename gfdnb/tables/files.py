@@ -1,7 +1,6 @@
 """Read a text file, Parquet, a workbook or a DataFrame into a `Table`."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from os import PathLike
 from pathlib import Path
@@ -14,6 +13,7 @@ import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineWorkbook
 
 from gfdnb._utils.messages import counted, quoted
+from gfdnb._utils.threads import in_threads
 from gfdnb.tables import limits
 from gfdnb.tables.header import HEADER_ROWS, Rows, column_names, find_start, has_header
 from gfdnb.tables.table import Spelling, Table
@@ -65,8 +65,7 @@ def read_table(
         columns = _read_workbook(path, required, table, choose_by_rows)
     else:
         columns = read_text(path, required, table, choose_by_rows)
-    with ThreadPoolExecutor() as pool:  # Arrow releases Python's lock
-        table.columns = dict(zip(columns, pool.map(_tidy, columns.values()), strict=True))
+    table.columns = dict(zip(columns, in_threads(_tidy, columns.values()), strict=True))
     del columns
     _drop_rows_without_data(table)
     if not len(table) and not may_be_empty:

@@ -43,16 +43,22 @@ def read_ids(table: Table, column: str, names: tuple[str, ...] = ALSO_NAMES) -> 
     text, places = as_text(encoded.dictionary), encoded.indices.fill_null(-1).to_numpy()
     if pa.types.is_integer(cells.type):
         return Ids(text, text, places)
+    if pc.ascii_is_alnum(text).false_count:  # or there is nothing to take off
+        text = _as_typed(text, places, table, column)
+    text = pc.if_else(among(pc.utf8_lower(text), PLACEHOLDERS) & ~among(text, names), None, text)
+    keys = pc.if_else(pc.match_substring_regex(text, CASELESS), pc.utf8_lower(text), text)
+    return Ids(text, keys, places)
+
+
+def _as_typed(text: pa.Array, places: np.ndarray, table: Table, column: str) -> pa.Array:
     text = pc.utf8_trim(pc.utf8_normalize(text, "NFC"), "\u200b\u200e\u200f\u202a\u202c\ufeff")
     text = pc.replace_substring_regex(text, GUARDED, r"\1\2")
     is_rounded = pc.match_substring_regex(text, ROUNDED).to_numpy(zero_copy_only=False)
     _refuse_rounded(table, column, np.append(is_rounded, False)[places])
     # One blank cell makes pandas write 187 as 187.0. Beside an id such as 187.1, it is a name.
-    if not pc.any(pc.match_substring_regex(text, r"^\d+[.,]0*[1-9]\d*$")).as_py():
-        text = pc.replace_substring_regex(text, r"^(-?\d+)[.,](00?|0{4,})$", r"\1")
-    text = pc.if_else(among(pc.utf8_lower(text), PLACEHOLDERS) & ~among(text, names), None, text)
-    keys = pc.if_else(pc.match_substring_regex(text, CASELESS), pc.utf8_lower(text), text)
-    return Ids(text, keys, places)
+    if pc.any(pc.match_substring_regex(text, r"^\d+[.,]0*[1-9]\d*$")).as_py():
+        return text
+    return pc.replace_substring_regex(text, r"^(-?\d+)[.,](00?|0{4,})$", r"\1")
 
 
 def read_distinct_ids(table: Table, column: str, noun: str = "account") -> Ids:

@@ -1,7 +1,6 @@
 """Join the accounts, the payments and the labels into one `Network`, and say what was found."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from gfdnb._utils.messages import counted, did_you_mean, listed, quoted
+from gfdnb._utils.threads import in_threads
 from gfdnb.graph import UNKNOWN
 from gfdnb.patterns.activity import Activity, Finding
 from gfdnb.patterns.search import list_groups, search
@@ -199,8 +199,9 @@ def read_network(
     if accounts is not None:
         network.links = {n: read_link(accounts, n)[own_rows] for n in map(accounts.find, own_links)}
     network.notes = [note for table in (*lists, ledger) for note in table.notes]
-    ledger.columns.clear()
-    pa.default_memory_pool().release_unused()  # the text of the payments is the largest thing read
+    for table in (*lists, ledger):
+        table.columns.clear()
+    pa.default_memory_pool().release_unused()  # their text is the largest thing read
     return network
 
 
@@ -232,8 +233,7 @@ def join_parties(
         drop_total(table, table.find(id_name), ledger)
     own_ids = [read_distinct_ids(table, table.find(id_name)) for table in lists]
     real = tuple(n for n in ALSO_NAMES if has_accounts and among(own_ids[0].keys, (n,)).any())
-    with ThreadPoolExecutor() as pool:
-        ends = list(pool.map(lambda name: read_ids(ledger, name, real), names))
+    ends = in_threads(lambda name: read_ids(ledger, name, real), names)
     if schema.roles.ids is None:
         is_one_list = has_accounts and key(id_name) not in map(key, names)
         require_shared(ends, names, is_one_list)
@@ -256,7 +256,7 @@ def join_parties(
             table.notes.append(
                 f"No other table has {counted(n_absent, 'account')} of {table.name}."
             )
-    return parties, [parties.numbers(end) for end in ends], rows
+    return parties, in_threads(parties.numbers, ends), rows
 
 
 def drop_total(table: Table, column: str, ledger: Table) -> None:

@@ -104,6 +104,8 @@ def note_case_twins(parties: Parties, table: Table) -> None:
 def check_overlap(own: pa.Array, others: pa.Array, table: Table, where: str) -> None:
     """Stop if two tables spell their ids differently, which would leave them unjoined."""
     missing = others.filter(pc.invert(pc.is_in(others, own)))
+    if not len(missing):
+        return
     absent = own.filter(pc.invert(pc.is_in(own, others)))
     alike = pc.index_in(*(pc.utf8_ltrim(pc.utf8_lower(ids), "0") for ids in (missing, absent)))
     n_alike = len(alike) - alike.null_count

@@ -25,9 +25,12 @@ def require_shared(ends: list[Ids], names: list[str], is_one_list: bool) -> None
 
     `is_one_list` says that a table of accounts, named after neither column, holds all their ids.
     """
+    name_two_kinds = _name_two_kinds(names)
+    if is_one_list and not name_two_kinds:
+        return
     keys = [end.keys.drop_null().unique() for end in ends]
     both = keys[0].filter(pc.is_in(keys[0], keys[1]))
-    may_differ = _name_two_kinds(names) or (not is_one_list and _are_two_counters(keys))
+    may_differ = name_two_kinds or _are_two_counters(keys)
     if len(both) and may_differ and not _behave_as_one(ends, pa.concat_arrays(keys).unique()):
         raise ValueError(
             f"{names[0]!r} and {names[1]!r} have {counted(len(both), 'id')} in common, such as "

@@ -34,7 +34,7 @@ def read_text(
 ) -> dict[str, Any]:
     """The columns that `choose` picks, given the table's first rows."""
     text = _decoded(_unpacked(path), table).removeprefix("\ufeff")
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
     top = text[: 1 << 22].split("\n")[:HEADER_ROWS]
     if not "".join(top).strip():
         raise ValueError(f"{path} is empty.")

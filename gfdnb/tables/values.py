@@ -73,7 +73,7 @@ def read_numbers(table: Table, column: str) -> Reading:
         cells = pa.array(cells.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s"))
     if not is_text(cells) or not _may_group_thousands(cells):
         with suppress(pa.ArrowException):  # plain numbers, which is nearly always
-            values = floats(cells.cast(pa.float64(), safe=False))
+            values = floats(cast(cells, pa.float64()))
             stray = np.abs(values) > LARGEST
             return Reading(np.where(stray, np.nan, values), stray)
     readings = _by_decimal_mark(cells)
@@ -126,6 +126,12 @@ def _decimal_mark(table: Table) -> str | None:
         fitting = [mark for mark, reading in readings.items() if not reading.stray.any()]
         shown.update(fitting if len(fitting) == 1 else ())
     return shown.pop() if len(shown) == 1 else None
+
+
+def cast(cells: pa.Array, kind: pa.DataType) -> pa.Array:
+    """Arrow words an error for every cell that fails, so a few are tried first."""
+    cells[:: 1 + len(cells) // 100].cast(kind, safe=False)
+    return cells.cast(kind, safe=False)
 
 
 def as_text(cells: pa.Array) -> pa.Array:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from helpers import awkward_graph, graphs
+from helpers import awkward_graph, graphs, run_python
 from hypothesis import given
 from torch.autograd import gradcheck
 from torch.testing import assert_close
@@ -10,7 +10,7 @@ from torch.testing import assert_close
 from gfdnb import ops
 from gfdnb.models.baselines.classic import neighbor_max
 from gfdnb.models.baselines.edge_products import edge_dot
-from gfdnb.ops import layers
+from gfdnb.ops import layers, passes
 
 GRAPH = awkward_graph(n_nodes=12)
 ADJACENCY = ops.Adjacency(GRAPH)
@@ -109,3 +109,31 @@ def test_adam_takes_torchs_steps_and_skips_a_weight_without_a_gradient():
             optimizer.step()
         found.append(weights)
     assert_close(*found)
+
+
+@given(graphs)
+def test_the_compiled_loops_equal_the_torch_forms(graph):
+    adjacency, found = ops.Adjacency(graph), []
+    for large in (0, 2**62):
+        x, weights, slope = (
+            variable(*shape).detach().float().requires_grad_()
+            for shape in ((graph.n_nodes, 19), (2 * graph.n_edges,), (1,))
+        )
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(passes, "LARGE", large)
+            summed = ops.neighbor_sum(adjacency, layers.prelu(x, slope), weights)
+            results = *ops.cosines(adjacency, summed + x), ops.row_sum(adjacency, weights)
+            loss = sum(result.sin().sum() for result in results)
+            found.append((results, torch.autograd.grad(loss, (x, weights, slope))))
+    assert_close(*found, atol=1e-4, rtol=1e-4)
+
+
+def test_a_lessons_graph_loads_no_compiler_and_a_large_one_keeps_torchs_threads():
+    assert run_python(
+        "import sys, gfdnb, torch; torch.set_num_threads(1); graph = gfdnb.simulate()\n"
+        "for name in 'huge', 'naast', 'amnet', 'ada-gad':\n"
+        "    gfdnb.detector(name, epochs=1, device='cpu').fit(graph, gfdnb.split(graph))\n"
+        "print('numba' in sys.modules, 'torch._dynamo' in sys.modules)\n"
+        "gfdnb.HUGE(epochs=1, device='cpu').fit(gfdnb.simulate(3000))\n"
+        "print('numba' in sys.modules, torch.get_num_threads())"
+    ) == ["False", "False", "True", "1"]

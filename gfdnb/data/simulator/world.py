@@ -1,10 +1,11 @@
 """The simulated world, as a graph or as the tables that a bank would export."""
 
-from __future__ import annotations
+__lazy_modules__ = ["pandas", "gfdnb.data.simulator.schemes"]
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from gfdnb._utils.checks import Range
 from gfdnb.data.simulator.links import draw_channels, draw_links
@@ -17,11 +18,9 @@ from gfdnb.data.simulator.population import (
     draw_features,
     draw_population,
 )
+from gfdnb.data.simulator.schemes import plant
 from gfdnb.graph import Graph, Provenance
 from gfdnb.graph.arrays import MAX_EDGES
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MAX_NODES = 100_000_000
 MAX_FEATURES = 10_000
@@ -98,10 +97,6 @@ def simulate_tables(
     label away, so it is no feature. `schemes` plants so many cycles, chains, splits, circles and
     device farms, and adds the column `device`.
     """
-    import pandas as pd
-
-    from gfdnb.data.simulator.schemes import plant
-
     Range(0, whole=True).check(schemes=schemes)
     graph = simulate(n_nodes, mimicry=mimicry, seed=seed, **dials)
     rng = np.random.default_rng(seed).spawn(4)[3]  # `simulate` takes the first three streams

@@ -1,3 +1,1 @@
-"""The default detector without labels: separate lines of evidence, on one scale."""
-
-from gfdnb.models.evidence.model import Evidence
+"""The default without labels: separate lines of evidence."""

@@ -5,7 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy.stats import rankdata
 from sklearn.neighbors import NearestNeighbors
+from sklearn.utils import gen_batches
 
+from gfdnb._utils.threads import in_threads
 from gfdnb.graph import Graph
 from gfdnb.patterns.chance import rank_surprise, surprise
 
@@ -31,7 +33,8 @@ def extreme_lines(features: np.ndarray, usual: np.ndarray, seed: int) -> dict[st
     points.clip(min=-4, out=points)  # doing very little is far from all, and harmless
     examples = points[np.random.default_rng(seed).permutation(np.flatnonzero(usual))[:EXAMPLES]]
     nearest = NearestNeighbors(n_neighbors=1 + len(examples) // 10, algorithm="brute").fit(examples)
-    distance = nearest.kneighbors(points)[0][:, -max(1, len(examples) // 10) :].mean(axis=1)
+    found = (nearest.kneighbors(points[rows])[0] for rows in gen_batches(len(points), 50_000))
+    distance = np.concatenate([part[:, -max(1, len(examples) // 10) :].mean(1) for part in found])
 
     return {
         "extreme": (own.max(axis=1) - tries, own.__getitem__),
@@ -63,7 +66,8 @@ def _on_log_scale(features: np.ndarray, usual: np.ndarray) -> np.ndarray:
 def _by_column(logs: np.ndarray, usual: np.ndarray, is_wanted: np.ndarray) -> np.ndarray:
     """The surprise of the top and bottom tenth. Having none of something is never far out."""
     found = np.zeros_like(logs, order="F")
-    for at in np.flatnonzero(is_wanted):
+
+    def measure(at: int) -> None:
         column = logs[:, at]
         ordinary = np.sort(column[usual])
         high = column > ordinary[len(ordinary) * 9 // 10]
@@ -71,4 +75,6 @@ def _by_column(logs: np.ndarray, usual: np.ndarray, is_wanted: np.ndarray) -> np
         found[high, at] = surprise(column[high], ordinary)
         found[low, at] = surprise(-column[low], -ordinary)
         found[low & (column == 0), at] = rank_surprise(np.zeros(1), -ordinary)
+
+    in_threads(measure, np.flatnonzero(is_wanted), len(logs) > 10_000)
     return found

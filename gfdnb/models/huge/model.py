@@ -107,9 +107,7 @@ class HUGE(Detector):
 
     def _steps(self, graph: Graph) -> Iterator[tuple[int, Batch]]:
         connected = np.flatnonzero(graph.degree)  # Eq. 4 gives the others no score to train
-        heterophily = self.heterophily_[connected]
-        if len(connected) < graph.n_nodes:
-            graph = graph.subgraph(connected)
+        graph, heterophily = graph.subgraph(connected), self.heterophily_[connected]
         epochs = progress(range(1, self.epochs + 1), "HUGE")
         if self.batch_size is None:
             whole_graph = Batch(graph, heterophily, self.device_)
@@ -129,18 +127,19 @@ class HUGE(Detector):
         with_neighbors, with_itself = (part.cpu().numpy() for part in total)
         scores = -(with_neighbors + self.self_loops * with_itself)  # Eq. 4
         scores = fill_isolated(graph, scores / np.maximum(graph.degree + self.self_loops, 1))
-        return Assessment(scores, partial(self._explain, adjacency, unit))
+        return Assessment(scores, partial(self._explain, graph, unit))
 
-    def _explain(self, adjacency: ops.Adjacency, unit: Tensor, nodes: np.ndarray) -> pd.DataFrame:
+    def _explain(self, graph: Graph, unit: Tensor, nodes: np.ndarray) -> pd.DataFrame:
         """The score's gradient halfway from the neighbours' mean to the node, times that step."""
-        x = torch.tensor(self.scaler_.transform(adjacency.graph.features), device=self.device_)
-        theirs = ops.neighbor_mean(adjacency, unit)[nodes]
-        step = x[nodes] - ops.neighbor_mean(adjacency, x)[nodes]
+        rows, degree = graph.to_scipy()[nodes], unit.new_tensor(graph.degree[nodes, None].clip(1))
+        total = ops.Pattern(rows.indptr, rows.indices, self.device_).multiply
+        x = unit.new_tensor(self.scaler_.transform(graph.features))
+        theirs, step = total(unit) / degree, x[nodes] - total(x) / degree
         with torch.enable_grad():
             halfway: Any = (x[nodes] - step / 2).requires_grad_()
             score = -(F.normalize(self.network_.mlp(halfway)) * theirs).sum()
             (gradient,) = torch.autograd.grad(score, halfway)
-        return contributions(adjacency.graph, nodes, {}, contrast=(gradient * step).cpu().numpy())
+        return contributions(graph, nodes, {}, contrast=(gradient * step).cpu().numpy())
 
     def _embed(self, graph: Graph) -> Tensor:
         """The MLP's embeddings, a chunk of rows at a time, so that only the result is large."""

@@ -169,8 +169,9 @@ def test_contrastive_training_keeps_its_best_epoch_and_loses_patience(monkeypatc
         seen.append(model)
         return real_loss(model, contrasts) + (0 if len(seen) == 2 else 100)
 
-    two_epochs = fitted("cola", epochs=2, lr=0.05)
     monkeypatch.setattr(contrastive.CoLA, "loss", lowest_in_second_epoch)
+    two_epochs = fitted("cola", epochs=2, lr=0.05)
+    seen.clear()
     longer = fitted("cola", epochs=50, lr=0.05, patience=3)
     assert len(seen) == 5
     assert not torch.equal(longer.network_[0].bias, torch.zeros(1))
@@ -366,3 +367,12 @@ def test_one_edge_is_enough_to_fit_and_none_to_score(name):
 def test_a_setting_out_of_range_is_named(name, setting, value):
     with pytest.raises(ValueError, match=f"^{setting} must be"):
         fitted(name, **{setting: value})
+
+
+def test_the_compiled_look_up_of_edges_equals_torchs(monkeypatch):
+    views = gfdnb.detector("gradate")._views(GRAPH)
+    sampler = contexts.Contexts(GRAPH, views, "cpu")
+    slots = torch.randint(N, (3000, 4), generator=torch.Generator().manual_seed(0))
+    expected = sampler.blocks(slots)
+    monkeypatch.setattr("gfdnb.ops.passes.LARGE", 0)
+    assert torch.equal(sampler.blocks(slots), expected)

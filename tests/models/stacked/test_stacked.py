@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from helpers import awkward_graph
+from helpers import awkward_graph, graphs, run_python
+from hypothesis import given
 
 import gfdnb
 from gfdnb import metrics
@@ -96,3 +97,43 @@ def test_quick_and_wide_fits_find_the_column_that_matters_and_can_be_saved(width
     scores = gfdnb.load_model(tmp_path / "model").decision_function(graph)
     assert (scores == model.decision_function(graph)).all()
     assert gfdnb.metrics.auroc(graph.labels[split.test], scores[split.test]) > 0.98
+
+
+@given(graphs)
+def test_any_rows_of_the_context_equal_their_definitions(graph):
+    context, nodes = Context(graph, graph.features), np.arange(graph.n_nodes)[::-2]
+    x, means = context.x, graph.neighbor_mean(context.x)
+    for node, row in zip(nodes, context[nodes], strict=True):
+        own, *summaries = row.reshape(7, -1)
+        expected = np.zeros_like(summaries)
+        if len(others := graph.neighbors(node)):
+            theirs = x[others]
+            expected[:3] = theirs.mean(0), means[others].mean(0), theirs.std(0)
+            expected[3:] = theirs.max(0), theirs.min(0), x[node] - theirs.mean(0)
+        assert (own == x[node]).all() and summaries == pytest.approx(expected, abs=5e-3)
+
+
+def test_some_nodes_get_the_scores_that_they_have_among_all():
+    graph, later, nodes = gfdnb.simulate(400), gfdnb.simulate(400, seed=1), np.array([7, 399, 0])
+    model = gfdnb.detector("stacked", quick=True).fit(graph, gfdnb.split(graph))
+    for scored in (graph, later):
+        expected = model.decision_function(scored)[nodes]
+        assert model.scores_of(scored, nodes) == pytest.approx(expected)
+
+
+def test_the_blend_stays_calibrated_where_a_large_class_is_thinned():
+    random = np.random.default_rng(0)
+    signals = random.normal(size=(100_000, 1))
+    labels = random.random(len(signals)) < 1 / (1 + np.exp(4 - signals[:, 0]))
+    assert fit_blend(signals, labels, np.zeros(1)) == pytest.approx([1, -4], abs=0.06)
+
+
+def test_thousands_of_labels_are_scored_saved_and_opened_without_torch(tmp_path):
+    assert run_python(
+        "import sys, gfdnb; from gfdnb.data.simulator import simulate_tables\n"
+        f"accounts, payments = simulate_tables(); path = {str(tmp_path / 'model')!r}\n"
+        "gfdnb.score_tables(accounts, payments, id='account_id', source='payer', target='payee',"
+        " label='is_fraud', exclude='kind', save=path)\n"
+        "print(len(gfdnb.score_tables(accounts, payments, model=path).alerts))\n"
+        "print('torch' in sys.modules)"
+    ) == ["2000", "False"]

@@ -20,6 +20,7 @@ GROUPS = {
     "growth": "large:growth",
     "large": "large:papers_sizes",
     "score": "commands:score",
+    "payments": "commands:payments",
     "reviews": "features:reviews",
     "lessons": "commands:lessons",
 }

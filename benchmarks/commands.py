@@ -1,6 +1,7 @@
 """Whole commands, each in a new Python."""
 
 import itertools
+import json
 import os
 import subprocess
 import sys
@@ -11,12 +12,12 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import psutil
 import pyarrow.csv
 
 from benchmarks.isolation import Row, isolated
 from gfdnb.data.simulator import simulate_tables
-from gfdnb.lesson.sources import lesson_paths
 
 
 def python(*words: object, cache: str = "") -> Row:
@@ -51,9 +52,13 @@ def write_tables(folder: Path, n_accounts: int) -> Row:
     accounts = accounts.drop(columns=["kind", "is_fraud"]).assign(
         is_fraud=accounts.is_fraud.astype("Int8").where(is_known)
     )
+    return write(folder, accounts, payments)
+
+
+def write(folder: Path, accounts: pd.DataFrame, payments: pd.DataFrame) -> Row:
     for name, table in (("accounts", accounts), ("payments", payments)):
         pyarrow.csv.write_csv(pyarrow.Table.from_pandas(table), folder / f"{name}.csv")
-    return {"accounts": f"{n_accounts:,}", "payments": f"{len(payments):,}"}
+    return {"accounts": f"{len(accounts):,}", "payments": f"{len(payments):,}"}
 
 
 def score() -> Iterator[Row]:
@@ -77,12 +82,32 @@ def score() -> Iterator[Row]:
                 yield size | {"run": case} | cost | {"x the script": cost["s"] / plain["s"]}
 
 
+def payments() -> Iterator[Row]:
+    """``--rank payments``, with a backtest, and accounts with relations and a link."""
+    for n_accounts in (10_000, 100_000):
+        with tempfile.TemporaryDirectory() as name:
+            size = isolated(write_schemes, folder := Path(name), n_accounts)
+            shared = "--source payer --target payee --amount amount --time time --label is_fraud"
+            words = "-m", "gfdnb", "score", "--out", folder / "out.csv", *shared.split()
+            accounts = "--id account_id --relation channel --link device"
+            runs = {
+                "--rank payments": (folder / "payments.csv", "--rank", "payments"),
+                "--relation, --link": (*sorted(folder.glob("[ap]*.csv")), *accounts.split()),
+            }
+            for run, more in runs.items():
+                yield size | {"run": run} | python(*words, *more)
+
+
+def write_schemes(folder: Path, n_accounts: int) -> Row:
+    accounts, payments = simulate_tables(n_accounts, schemes=3, relations=True)
+    payments["is_fraud"] = payments.payee.map(accounts.set_index("account_id").is_fraud)
+    return write(folder, accounts.drop(columns="kind"), payments)
+
+
 def lessons() -> Iterator[Row]:
-    """The demo profile from cold. The lessons share the cache, as they do in one run."""
+    """`make run` from cold. Each lesson's time is what it took beside the others."""
     with tempfile.TemporaryDirectory() as folder:
-        started, peak = time.perf_counter(), 0
-        for name in lesson_paths():
-            cost = python("-m", "gfdnb", "run", name, "--out", Path(folder, "out"), cache=folder)
-            peak = max(peak, cost["peak GB"])
-            yield {"lesson": name} | cost
-        yield {"lesson": "all", "s": time.perf_counter() - started, "peak GB": peak}
+        whole = python("-m", "gfdnb", "run", "--out", out := Path(folder, "out"), cache=folder)
+        for name, record in json.loads((out / "record.json").read_bytes())["lessons"].items():
+            yield {"lesson": name, "s": record["seconds"], "peak GB": ""}
+        yield {"lesson": "all"} | whole

@@ -11,7 +11,7 @@ from gfdnb import Graph
 from gfdnb.models.registry import DETECTORS
 
 ONE_OF_EACH_FORMAT = ("facebook", "amazon", "reddit", "tolokers", "fdcompcn")
-FEW_STEPS = {"epochs": 1, "rounds": 5}
+FEW_STEPS = {"epochs": 1}
 
 
 def loading() -> Iterator[Row]:

@@ -35,6 +35,13 @@ def papers_sizes() -> Iterator[Row]:
         for model in MODELS:
             row = isolated(fit_and_score, make, model, few_steps(model, size))
             yield {"size of": size, "model": model} | row
+    yield {"size of": "T-Finance", "model": "both"} | isolated(both, PAPERS_SIZES["T-Finance"])
+
+
+def both(make: Callable[[], Graph]) -> Row:
+    graph = make()
+    rows = [fit_and_score(lambda: graph, model, {"epochs": 3}) for model in MODELS]
+    return {key: sum(row[key] for row in rows) for key in rows[0]}
 
 
 def growth() -> Iterator[Row]:

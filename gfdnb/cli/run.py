@@ -66,8 +66,13 @@ def run(
         int, typer.Option(min=1, metavar="SECONDS", help="The time limit of each cell.")
     ] = CELL_TIMEOUT,
     jobs: Annotated[
-        int, typer.Option(min=1, metavar="N", help="How many lessons to run at a time.")
-    ] = 1,
+        int | None,
+        typer.Option(
+            min=1,
+            metavar="N",
+            help="Lessons to run at a time. Default: one, or up to four of a demo without -p.",
+        ),
+    ] = None,
     listing: Annotated[
         bool, typer.Option("--list", help="List the lessons and their parameters; run nothing.")
     ] = False,

@@ -12,16 +12,19 @@ from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any
 
+lazy import joblib
 lazy import nbformat
 
 from gfdnb._utils.messages import counted, unknown
 from gfdnb._utils.paths import atomic_write
 from gfdnb.lesson.parameters import assign, target_of
 from gfdnb.lesson.sources import RECORD, Source
+lazy from gfdnb._utils import memory
 lazy from gfdnb.course.execution import execute
 
 PROFILES = ("demo", "paper")
 CELL_TIMEOUT = 4 * 3600
+DEMO_BYTES = 2 * 10**9  # that one lesson may take
 Record = dict[str, Any]
 _RECORD_LOCK = threading.Lock()
 
@@ -34,7 +37,7 @@ def run_lessons(
     timeout: int = CELL_TIMEOUT,
     overwrite: bool = False,
     report: Callable[[str], None] = print,
-    jobs: int = 1,
+    jobs: int | None = None,
 ) -> dict[str, Record]:
     """Execute `sources` into `out`, or a new folder under outputs/, and return their records.
 
@@ -43,6 +46,7 @@ def run_lessons(
     """
     given = given or {}
     settings = plan(sources, profile, given)
+    jobs = min(jobs or (_jobs_that_fit() if profile == "demo" and not given else 1), len(sources))
     out = out or _new_folder(profile)
     for source in sources:
         _check_place(source, profile, out, overwrite)
@@ -64,6 +68,11 @@ def run_lessons(
     verdict = f"Failed: {', '.join(failed)}." if failed else "Done."
     report(f"{verdict} The notebooks, tables, figures and {RECORD} are in {out}")
     return records
+
+
+def _jobs_that_fit() -> int:
+    """The demo's graph is too small for a lesson to use two cores well."""
+    return max(1, min(4, joblib.cpu_count(), memory.available() // DEMO_BYTES))
 
 
 def plan(

@@ -25,7 +25,7 @@ class Pattern:
 
     def __init__(self, indptr: np.ndarray, indices: np.ndarray, device: torch.device | str) -> None:
         self.indptr = torch.tensor(indptr, dtype=torch.int32, device=device)
-        self.indices = torch.tensor(indices, dtype=torch.int32, device=device)
+        self.indices = torch.from_dlpack(indices).to(device, torch.int32)  # shared, on a CPU
         self.n_nodes = len(indptr) - 1
         self.device = self.indptr.device
 

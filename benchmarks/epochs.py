@@ -4,6 +4,9 @@ The floor is the matrix and sparse products that an epoch cannot avoid, and noth
 take turns, so that a busy moment on the machine slows them all.
 """
 
+import os
+import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -38,7 +41,16 @@ def rows() -> Iterator[Row]:
             ours, literal, floor = (1000 * median(times) for times in zip(*turns, strict=True))
             times = {"epoch ms": ours, "literal DGL ms": literal, "floor ms": floor}
             ratios = {"x faster than DGL": literal / ours, "x the floor": ours / floor}
+            ratios["x DGL, default memory"] = literal_by_default(model, name) / ours
             yield {"model": model, "graph": name} | times | ratios | isolated(fit, model, name)
+
+
+def literal_by_default(model: str, name: str) -> float:
+    """The literal epoch's ms in a Python without gfdnb's settings for memory, which help it too."""
+    code = f"import gfdnb, benchmarks.epochs as e; timer = e.{model}(gfdnb.load({name!r}))[1]; "
+    code += "print(min(timer(), timer()))"
+    environment = os.environ | {"THP_MEM_ALLOC_ENABLE": "0"}
+    return 1000 * float(subprocess.check_output([sys.executable, "-c", code], env=environment))
 
 
 def fit(model: str, name: str) -> Row:

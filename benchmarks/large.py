@@ -44,9 +44,15 @@ def both(make: Callable[[], Graph]) -> Row:
     return {key: sum(row[key] for row in rows) for key in rows[0]}
 
 
+def after_warming_up(make: Callable[[], Graph], model: str) -> Row:
+    """Loading the compiled loops would otherwise be much of the smaller size's time."""
+    fit_and_score(partial(sized, 15_000, 300_000, 12), model, {"epochs": 1})
+    return fit_and_score(make, model, {"epochs": 3})
+
+
 def growth() -> Iterator[Row]:
     for model in MODELS:
         for n_nodes in (40_000, 400_000):
             make = partial(sized, n_nodes, 10 * n_nodes, 12)
-            row = isolated(fit_and_score, make, model, {"epochs": 3})
+            row = isolated(after_warming_up, make, model)
             yield {"model": model, "nodes": f"{n_nodes:,}", "edges": f"{10 * n_nodes:,}"} | row

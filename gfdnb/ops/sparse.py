@@ -173,7 +173,7 @@ def precise_cosine_sums(adjacency: Adjacency, unit: Tensor) -> tuple[Tensor, Ten
     unit -= center  # in place, as this is the largest array that scoring holds
     squares = torch.linalg.vector_norm(unit, dim=1).square()
     their_squares, with_direction = adjacency.multiply(torch.stack([squares, itself], dim=1)).T
-    products = row_sum(adjacency, adjacency.sample_product(unit, unit))
+    products = sum(adjacency.multiply(part).mul_(part).sum(dim=1) for part in unit.split(32, 1))
     unit += center
     distances = adjacency.degree * squares + their_squares - 2 * products
     return ((adjacency.degree * itself + with_direction).double() - distances) / 2, itself.double()

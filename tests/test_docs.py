@@ -11,15 +11,27 @@ from typer.testing import CliRunner
 
 import gfdnb
 from gfdnb.cli.app import app
+from gfdnb.course.links import anchor_of
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+LESSONS = sorted(ROOT.glob("notebooks/*.ipynb"))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_resolve(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def prose(path):
+    if path.suffix != ".ipynb":
+        return re.sub(r"(?s)```.*?```", "", path.read_text(encoding="utf-8"))
+    cells = json.loads(path.read_bytes())["cells"]
+    return "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "markdown")
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md", *LESSONS], ids=lambda p: p.name)
+def test_links_and_their_anchors_exist(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        assert (path := page.parent / target if target else page).exists(), target
+        if anchor:  # JupyterLab names headings unlike GitHub, so each needs an anchor of its own
+            heading = re.search(rf'<a id="{anchor}"></a>\n\n#+ (.*)', prose(path))
+            assert heading and anchor_of(heading[1]) == anchor, f"{path.name}#{anchor}"
 
 
 def test_the_claims_table_is_that_of_the_reference_run():
@@ -27,7 +39,7 @@ def test_the_claims_table_is_that_of_the_reference_run():
     assert (ROOT / "docs" / "claims.md").read_text(encoding="utf-8") == generated
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
 def test_a_lesson_imports_only_what_the_manual_documents(path):
     rows = re.findall(
         r"^\| `(gfdnb[\w.]+)` \|(.*?)\|", (ROOT / "docs/api.md").read_text("utf-8"), re.M

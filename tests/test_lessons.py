@@ -1,21 +1,24 @@
 """Every lesson: the rules that its source must keep, and one execution in the demo profile."""
 
 import ast
+import inspect
+import itertools
 import os
 import re
 
 import nbformat
 import pytest
+import second_answers
 from papermill.inspection import inspect_notebook
 
 from gfdnb.course.copies import is_answer, is_check, is_exercise, without_answers
-from gfdnb.course.markup import markdown_html
 from gfdnb.course.runs import plan, run_lessons
 from gfdnb.data.loading import NAMES
 from gfdnb.lesson.sources import Source, lesson_paths
 
 PATHS = lesson_paths()
 TRAINS = re.compile(r"\b(sweep|tune|HUGE|NAAST|score_tables)\(|\.backward\(")
+TIMES = re.compile(r"\bmeasure\((lambda|f)|lesson\.finish")
 
 pytestmark = pytest.mark.parametrize("name", PATHS)
 
@@ -65,14 +68,6 @@ def test_the_demo_profile_is_offline_and_the_paper_profile_is_valid(name):
         assert {values.get("dataset", "simulated"), *values.get("datasets", ())} <= allowed
 
 
-def test_its_links_resolve_and_its_formulas_convert(name, notebook):
-    page = "".join(map(markdown_html, sources(notebook, "markdown")))
-    assert not re.findall(r'bad-formula">[^<]*|<mi>\\\w+', page)
-    targets = re.findall(r'(?:href|src)="([^":#]+)[#"]', page)
-    assert targets
-    assert [target for target in targets if not (PATHS[name].parent / target).exists()] == []
-
-
 def test_no_answer_is_left_in_the_student_copy(notebook):
     def squeezed(text):
         return "".join(text.split())
@@ -86,23 +81,58 @@ def test_no_answer_is_left_in_the_student_copy(notebook):
         assert squeezed(answer).removeprefix("return") not in student
 
 
-def rehearsal(notebook):
-    """The student's copy, with each exercise and its checks run once before in solved form.
+def drive(function, **controls):
+    """In place of `interact`: call `function` with each control at each of its ends."""
+    from IPython.display import display
+    from ipywidgets import FloatLogSlider, ValueWidget, interactive
 
-    One execution then shows that each solution passes, that each blank fails, and that the rest
-    of the lesson runs with the blanks in place.
+    for name, given in controls.items():
+        control = given if isinstance(given, ValueWidget) else interactive.widget_from_abbrev(given)
+        if hasattr(control, "options"):
+            ends = [control._options_values[at] for at in (0, -1)]
+        else:
+            ends = [control.min, control.max]
+        for end in ends:
+            end = control.base**end if isinstance(control, FloatLogSlider) else end
+            display(function(**{name: end}))
+
+
+def rehearsal(notebook):
+    """The student's copy, used as in a classroom.
+
+    Every code cell runs twice in a row, and every control goes to both ends. Each exercise and its
+    checks run with the solution, then with a second right answer, and then with the blank, which
+    stays in place for the rest of the lesson.
     """
-    student = without_answers(notebook)
-    starts = [number for number, cell in enumerate(notebook.cells) if is_exercise(cell)]
-    for start, end in reversed(list(zip(starts, [*starts[1:], len(notebook.cells)], strict=True))):
-        checks = [number for number in range(start, end) if is_check(notebook.cells[number])]
-        assert checks, f"This exercise has no check:\n{notebook.cells[start].source}"
-        student.cells[start:start] = [
-            nbformat.v4.new_code_cell(cell.source, metadata={"tags": ["solved"]})
-            for cell in notebook.cells[start : checks[-1] + 1]
-            if cell.cell_type == "code"
+    cells, student = notebook.cells, without_answers(notebook)
+    starts = [number for number, cell in enumerate(cells) if is_exercise(cell)]
+    solved = {}
+    for start, end in zip(starts, [*starts[1:], len(cells)], strict=True):
+        checks = [cell.source for cell in cells[start:end] if is_check(cell)]
+        assert checks, f"This exercise has no check:\n{cells[start].source}"
+        name = re.match(r"def (\w+)", cells[start].source)[1]
+        second = f"{name} = run_path({second_answers.__file__!r})[{name!r}]"
+        solved[start] = [
+            cells[start].source,
+            *checks,
+            f"from runpy import run_path\n{second}",
+            *checks,
         ]
+
+    played = []
+    for number, cell in enumerate(student.cells):
+        played += [code_cell(source, "solved") for source in solved.get(number, ())]
+        played.append(cell)
+        if cell.cell_type == "code" and "parameters" not in cell.metadata.get("tags", ()):
+            played.append(code_cell(cell.source, "again"))
+        if "Lesson(" in cell.source:
+            played.append(code_cell(f"{inspect.getsource(drive)}\ninteract = drive", "driver"))
+    student.cells = played
     return student
+
+
+def code_cell(source, tag):
+    return nbformat.v4.new_code_cell(source, metadata={"tags": [tag]})
 
 
 @pytest.fixture(scope="module")
@@ -137,3 +167,19 @@ def test_it_runs_cleanly_and_solutions_pass_and_blanks_fail(name, run):
     assert set(solved) == {"✓ **Correct.**"}
     assert all(re.match(r"✗ .*Write your answer.*\n\n\*\*Hint:\*\* \S", text) for text in blank)
     assert record["checks"] == {"passed": len(solved), "total": 2 * len(solved)}
+
+
+def shown(cell):
+    """A cell's sentences and tables."""
+    outputs = [output.get("data", {}) for output in cell.outputs]
+    return [data.get("text/markdown") or data.get("text/html", "") for data in outputs]
+
+
+@pytest.mark.lessons
+def test_a_cell_says_the_same_twice_and_no_control_gives_nan(name, run):
+    cells = nbformat.read(run[0] / f"{name}.ipynb", 4).cells
+    for first, again in itertools.pairwise(cells):
+        if "again" in again.metadata.get("tags", ()):
+            assert not re.findall(r"\b(?:nan|NaN|inf)\b", "".join(shown(first))), first.source
+            assert "interact(" not in first.source or len(first.outputs) >= 2
+            assert TIMES.search(first.source) or shown(first) == shown(again), first.source

@@ -18,9 +18,8 @@ def progress_wanted() -> bool:
 
 def progress[Item](items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
     """Iterate over `items`, with a bar if that takes more than a second."""
-    if not progress_wanted():
-        yield from items
-        return
     # As text, since a widget would be an error in a notebook that is saved and opened again.
-    with tqdm(items, label, total, leave=False, delay=1, file=sys.stderr) as bar:
-        yield from bar
+    stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr  # which Jupyter paints red
+    if progress_wanted():
+        items = tqdm(items, label, total, leave=False, file=stream, delay=1)
+    yield from items

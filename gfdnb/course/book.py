@@ -1,19 +1,49 @@
-"""The book: a page for each lesson and each page of the manual, and an index."""
+"""The book: the lessons and the manual as web pages with a search, built by Sphinx."""
 
 import re
+import subprocess
+import sys
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path, PurePosixPath
+from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import jinja2
+import nbformat
+import nh3
 from nbformat import NotebookNode
 
+from gfdnb.course.glossary import GLOSSARY, with_linked_terms
 from gfdnb.course.links import relink
-from gfdnb.course.markup import cell_html, code_style, markdown_html
 from gfdnb.course.runs import Record
+from gfdnb.lesson.display import plain
 
-_HERE = Path(__file__).parent
+_SITE = Path(__file__).with_name("site")
+_OWN_ANCHOR = re.compile(r'<a id="[\w-]+"></a>\n\n')  # for JupyterLab; Sphinx makes the same one
+INDEX = """# Graph fraud detection
+
+Each lesson asks one question and answers it by experiment. Read them here in order, or open the
+notebooks in JupyterLab to move the sliders and do the exercises. {look_up}
+
+## Lessons
+
+{lessons}
+
+```{{toctree}}
+:hidden:
+:caption: Lessons
+{names}
+```
+
+## Manual
+
+```{{toctree}}
+:caption: Manual
+:maxdepth: 1
+{manual}
+```
+"""
 
 
 @dataclass(frozen=True)
@@ -25,55 +55,88 @@ class Chapter:
     record: Record | None
 
     @property
-    def title(self) -> str:
-        return _title(self.notebook.cells[0].source)
-
-    @property
-    def study_time(self) -> str:
-        found = re.search(r"\*\*Study time:\*\* ([^.*]+)", self.notebook.cells[0].source)
-        return found[1] if found else ""
+    def entry(self) -> str:
+        found = re.search(r"\*\*Study time:\*\* ([^.*]+\.)", self.notebook.cells[0].source)
+        return f"- []({self.name}.ipynb) {found[1] if found else ''} {self.provenance}"
 
     @property
     def provenance(self) -> str:
         if self.record is None:
             return "Not executed: run it in JupyterLab to see its results."
         names = dict.fromkeys(graph["name"] for graph in self.record.get("graphs", ()))
-        graphs = f", on {', '.join(names)}" if names else ""
+        graphs = f", on {plain(', '.join(names))}" if names else ""
         return f"Executed in the {self.record['profile']} profile{graphs}."
 
 
 def book_files(chapters: list[Chapter], manual: Mapping[str, bytes]) -> dict[str, bytes]:
     """The book's files by path. `manual` holds the files of docs/ by their path from the root."""
-    places = {f"notebooks/{chapter.name}.ipynb": f"{chapter.name}.html" for chapter in chapters}
-    places |= {path: re.sub(r"\.md$", ".html", path) for path in manual}
-    texts = {path: data.decode() for path, data in manual.items() if path.endswith(".md")}
-    templates = jinja2.Environment(loader=jinja2.FileSystemLoader(_HERE), autoescape=True)
-    page = templates.get_template("page.html").render
+    with TemporaryDirectory() as folder:
+        source, pages = Path(folder, "source"), Path(folder, "build", "html")
+        for path, data in _sources(chapters, manual).items():
+            (source / path).parent.mkdir(parents=True, exist_ok=True)
+            (source / path).write_bytes(data)
+        command: list = [
+            sys.executable,
+            "-m",
+            "sphinx",
+            "-M",
+            "html",
+            source,
+            pages.parent,
+            "--quiet",
+        ]
+        built = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
+        faults = built.stderr.replace(f"{source}/", "")
+        if built.returncode:
+            raise ValueError(f"Sphinx could not build the book:\n{faults}")
+        sys.stderr.write(faults)
+        found = (path for path in pages.rglob("[!.]*") if path.is_file())
+        return {path.relative_to(pages).as_posix(): path.read_bytes() for path in found}
 
-    contents = {places[path]: _title(text) for path, text in texts.items()}
-    pages = {
-        "index.html": templates.get_template("index.html").render(
-            title="Graph fraud detection", chapters=chapters, manual=contents
-        ),
-        "style.css": (_HERE / "style.css").read_text(encoding="utf-8") + code_style(),
+
+def _sources(chapters: list[Chapter], manual: Mapping[str, bytes]) -> dict[str, bytes]:
+    places = {f"notebooks/{chapter.name}.ipynb": f"{chapter.name}.ipynb" for chapter in chapters}
+    places |= {path: path for path in manual}
+    texts = {
+        path: _OWN_ANCHOR.sub("", relink(data.decode(), path, places))
+        for path, data in manual.items()
+        if path.endswith(".md")
     }
-    for number, chapter in enumerate(chapters):
-        folder = "notebooks" if chapter.record is None else "outputs/run"
-        links = partial(relink, origin=f"{folder}/{chapter.name}.ipynb", places=places)
-        pages[f"{chapter.name}.html"] = page(
-            title=chapter.title,
-            note=chapter.provenance,
-            body="".join(cell_html(cell, links) for cell in chapter.notebook.cells),
-            previous=chapters[number - 1] if number else None,
-            next=chapters[number + 1] if number + 1 < len(chapters) else None,
+    look_up = ""
+    if GLOSSARY in texts:
+        notebooks = {chapter.name: chapter.notebook for chapter in chapters}
+        texts[GLOSSARY] = with_linked_terms(texts[GLOSSARY], notebooks)
+        look_up = (
+            f"To find where a term is explained, use the search or [the glossary]({GLOSSARY})."
         )
-    for path, text in texts.items():
-        body = markdown_html(relink(text, path, places))
-        root = "../" * len(PurePosixPath(path).parent.parts)
-        pages[places[path]] = page(title=_title(text), body=body, root=root)
-    images = {path: data for path, data in manual.items() if path not in texts}
-    return {path: text.encode() for path, text in pages.items()} | images
+    texts["index.md"] = INDEX.format(
+        look_up=look_up,
+        lessons="\n".join(chapter.entry for chapter in chapters),
+        names="\n".join(chapter.name for chapter in chapters),
+        manual="\n".join(texts),
+    )
+    texts |= {f"{chapter.name}.ipynb": _page(chapter, places) for chapter in chapters}
+    fixed = {
+        "conf.py": _SITE / "conf.py",
+        "_static/book.css": _SITE / "book.css",
+        "_static/tex-svg.js": files("sphinx-mathjax-offline") / "static/mathjax/tex-svg.js",
+    }
+    written = {path: text.encode() for path, text in texts.items()}
+    return dict(manual) | written | {path: file.read_bytes() for path, file in fixed.items()}
 
 
-def _title(markdown: str) -> str:
-    return markdown.lstrip("# ").partition("\n")[0].replace("`", "")
+def _page(chapter: Chapter, places: Mapping[str, str]) -> str:
+    """The notebook with its links turned to the book's pages, and no script in any output."""
+    notebook = deepcopy(chapter.notebook)
+    origin = f"{'notebooks' if chapter.record is None else 'outputs/run'}/{chapter.name}.ipynb"
+    notebook.metadata["language_info"] = {"name": "python", "pygments_lexer": "python"}
+    title, _, rest = notebook.cells[0].source.partition("\n")
+    notebook.cells[0].source = f"{title}\n\n*{chapter.provenance}*\n{rest}"
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            cell.source = relink(cell.source, origin, places)
+        for data in (output.get("data", {}) for output in cell.get("outputs", ())):
+            data.pop("application/javascript", None)
+            if "text/html" in data:
+                data["text/html"] = nh3.clean(data["text/html"])
+    return nbformat.writes(notebook)

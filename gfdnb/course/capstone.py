@@ -33,9 +33,11 @@ that nobody has looked at.
 1. `alerts.csv`: a column `account_id`, most suspicious first. Reviewed accounts are skipped, and
    the first {frauds} of the rest are your alerts. Other columns are allowed.
 2. A page that says what you tried, which simple baseline you compared it with, how many frauds
-   you expect to have caught, and which kind of fraud you expect to have missed.
+   you expect to have caught, and which kind of fraud you expect to have missed. If you found a
+   group that works together, describe it.
 
-Lesson 16 shows how to turn such tables into a graph.
+Lesson 16 shows how to turn such tables into a graph, 17 how to test a model on what came later, 18
+how to find groups, and 19 how to learn from the reviews when there are few.
 """
 
 

@@ -31,6 +31,11 @@ def relink(markdown: str, origin: str, places: Mapping[str, str]) -> str:
     return _CODE_OR_LINK.sub(rewrite, markdown)
 
 
+def anchor_of(heading: str) -> str:
+    """As GitHub and the book name a heading."""
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+
+
 def _source_of(path: str) -> str:
     """An executed lesson stands for its source."""
     return _IN_A_RUN.sub("notebooks/", path)

@@ -23,11 +23,12 @@ lazy import torch
 import gfdnb
 from gfdnb._utils.messages import inert, unknown
 from gfdnb.graph import Graph
-from gfdnb.lesson.display import plain, say
-from gfdnb.lesson.exercises import brief, is_same
+from gfdnb.lesson.display import say
+from gfdnb.lesson.exercises import error_in, fault_in
 from gfdnb.lesson.parameters import assign, read_parameters, target_of
 from gfdnb.lesson.ranges import check_values
 from gfdnb.lesson.sources import OUTPUT_VARIABLE, RECORD, Source, lesson_paths
+from gfdnb.lesson.stopping import spare_imports
 lazy from gfdnb._utils.devices import resolve_device
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "torch", "scikit-learn", "matplotlib")
@@ -52,6 +53,7 @@ class Lesson:
         self._started = time.perf_counter()
         _seed(self.parameters.get("seed", self.parameters.get("seeds", [0])[0]))
         gfdnb.plots.use_style()
+        spare_imports()
 
     def load(self, dataset: str, needs_labels: bool = True) -> Graph:
         """Load a graph as `gfdnb.load` does, and record its checksums."""
@@ -109,13 +111,11 @@ class Lesson:
         Numbers may differ by `tolerance`, relative to their size; shapes must be equal.
         """
         try:
-            answer = attempt()
-            correct = is_same(answer, expected, tolerance)
-            fault = "" if correct else f"You got {brief(answer)}; expected {brief(expected)}."
+            fault = fault_in(attempt(), expected, tolerance)
         except NotImplementedError:
             fault = "Write your answer in the function above, run it, then run this check again."
         except Exception as error:
-            fault = f"Your code raised {type(error).__name__}: {plain(error)}."
+            fault = error_in(error)
         self.checks.append(not fault)
         say(f"✗ **Not yet.** {fault}\n\n**Hint:** {hint}" if fault else "✓ **Correct.**")
 

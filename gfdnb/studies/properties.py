@@ -20,6 +20,7 @@ Measure = Callable[[np.ndarray, np.ndarray], np.ndarray]
 Pairs = np.ndarray  # (2, pairs, features): the vectors a, then the vectors b
 VALUES = range(-4, 5)
 TOLERANCE = 1e-5
+ROUNDING = 1e-14
 
 
 class Counterexample(NamedTuple):
@@ -62,8 +63,12 @@ def monotonicity(measure: Measure, pairs: Pairs) -> Counterexample | None:
     pair, feature = steps.nonzero()
     before, after = pairs[:, pair], pairs[:, pair].copy()
     after[0, np.arange(len(pair)), feature] += steps[pair, feature]
-    fall = measure(*before) - measure(*after)
-    return _worst(measure, before, after, fall, fall >= 0)
+    values = measure(*before)
+    fall, headroom = values - measure(*after), values.max() - values
+    # 1 - exp(-d²) rises for ever, but so slowly in the end that rounding hides it.
+    creeps_up = ((headroom > ROUNDING) & (headroom < TOLERANCE)).any()
+    is_hidden = creeps_up & (headroom < ROUNDING) & (fall < ROUNDING)
+    return _worst(measure, before, after, fall, (fall >= 0) & ~is_hidden)
 
 
 def equal_attribute_tolerance(measure: Measure, pairs: Pairs) -> Counterexample | None:

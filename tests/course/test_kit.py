@@ -1,4 +1,3 @@
-import base64
 import json
 from pathlib import Path
 
@@ -10,7 +9,6 @@ from typer.testing import CliRunner
 from gfdnb.cli.app import app
 from gfdnb.course.copies import BLANK, without_answers
 from gfdnb.course.links import relink
-from gfdnb.course.markup import markdown_html
 from gfdnb.lesson import sources
 
 EXERCISE = """def double(x):
@@ -79,7 +77,11 @@ def project(tmp_path, monkeypatch):
 
 
 def text_of(folder):
-    return "".join(path.read_text() for path in Path(folder).rglob("*.*"))
+    return "".join(
+        path.read_text(errors="replace")
+        for path in Path(folder).rglob("*.*")
+        if "_static" not in path.parts
+    )
 
 
 def test_each_solution_becomes_a_blank_at_its_own_depth():
@@ -120,13 +122,6 @@ def test_links_follow_their_files(written, rewritten):
     assert relink(written, "notebooks/01_a.ipynb", places) == rewritten
 
 
-def test_formulas_become_mathml_and_code_does_not():
-    page = markdown_html(r"$a_1 * b_2$ `$c$` $$\begin{aligned} x &= 1 \\ y &= 2 \end{aligned}$$")
-    assert page.count("<math") == page.count("<msub>") == page.count("<mtr>") == 2
-    assert "<code>$c$</code>" in page and "<mi>&</mi>" not in page
-    assert 'bad-formula">\\left( a' in markdown_html(r"$\left( a$")
-
-
 def test_answers_reach_the_instructor_only(project):
     result = gfdnb("course", "--out", "kit")
     assert result.exit_code == 0, result.output
@@ -148,7 +143,7 @@ def test_the_book_says_which_run_it_shows(project):
     assert "show no results: 03_three" in said
     first, third = (Path(f"kit/book/{name}.html").read_text() for name in ("01_one", "03_three"))
     assert "paper profile, on amazon" in first and "measured" in first
-    assert base64.b64encode(WIDE_PICTURE.encode()).decode() in first
+    assert WIDE_PICTURE in text_of("kit/book/_images")
     assert "Not executed" in third and "measured" not in third
 
     Path("outputs/paper").rename("mine")
@@ -171,44 +166,73 @@ def test_a_rebuild_keeps_what_a_person_changed(project):
     assert "secret_one" in edited.read_text()
 
 
-def pages_that_overflow(browser, book):
-    page = browser.new_page(viewport={"width": 360, "height": 740}, offline=True)
+def open_page(browser, book, name, width=1300):
+    page = browser.new_page(viewport={"width": width, "height": 740}, offline=True)
+    page.goto((book / name).as_uri())
+    return page
+
+
+def faulty_pages(browser, book):
+    """Those that overflow a phone, draw a formula wrongly, or ask for anything from elsewhere."""
+    page, requests = open_page(browser, book, "index.html", width=360), []
+    page.on("request", lambda request: requests.append(request.url))
     for path in sorted(book.rglob("*.html")):
-        page.goto(path.absolute().as_uri())
-        if page.evaluate("document.documentElement.scrollWidth") > 360:
+        page.goto(path.as_uri())
+        page.evaluate("window.MathJax?.startup.promise")
+        undrawn = '[data-mjx-error], .math [fill="red"], .math:not(:has(svg))'
+        is_wide = page.evaluate("document.documentElement.scrollWidth") > 360
+        is_local = all(url.startswith((book.as_uri(), "data:")) for url in requests)
+        if is_wide or page.locator(undrawn).count() or not is_local:
             yield path.name
 
 
-def test_the_book_can_be_read_offline_on_a_phone(project, browser):
+def test_the_book_can_be_read_offline_and_runs_no_output(project, browser):
     gfdnb("course", "--out", "kit")
     book = Path("kit/book").absolute()
-    assert list(pages_that_overflow(browser, book)) == []
+    assert list(faulty_pages(browser, book)) == []
 
-    page = browser.new_page(offline=True)
-    requests = []
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto((book / "index.html").as_uri())
-    page.get_by_role("link", name="01. Is <b>it</b> fraud?").click()
-    assert page.title() == "01. Is <b>it</b> fraud?"  # an output's script would have changed it
+    page = open_page(browser, book, "index.html")
+    page.locator("article").get_by_role("link", name="01. Is it fraud?").click()
+    assert page.title().startswith("01. Is it fraud?")  # an output's script would have changed it
     assert page.get_by_text("<i>text</i>").is_visible()
-    assert page.locator("img").evaluate("image => image.naturalWidth") == 2000
-    top, bottom = (part.bounding_box() for part in page.locator("mfrac > *").all())
-    assert top["y"] + top["height"] <= bottom["y"]
+    assert page.locator("article img").evaluate("image => image.naturalWidth") == 2000
     for link, arrival in [
         ("Next", "02_two.html"),
         ("Previous", "01_one.html"),
         ("terms", "docs/terms.html#alert-budget"),
         ("Lesson 01", "01_one.html"),
-        ("Contents", "index.html"),
     ]:
-        page.get_by_role("link", name=link).first.click()
+        page.locator(".article-container, footer").get_by_role("link", name=link).first.click()
         page.wait_for_url(f"{book.as_uri()}/{arrival}")
-        assert "#" not in arrival or page.locator(":target").inner_text() == "Alert budget"
-    assert all(url.startswith((book.as_uri(), "data:")) for url in requests)
+        assert "#" not in arrival or page.locator(":target").inner_text().startswith("Alert budget")
 
 
-def test_the_real_book_fits_a_phone(tmp_path, browser):
-    result = gfdnb("course", "--out", tmp_path)
-    assert result.exit_code == 0, result.output
-    assert len(list(tmp_path.glob("book/[0-9]*.html"))) == len(sources.lesson_paths())
-    assert list(pages_that_overflow(browser, tmp_path / "book")) == []
+@pytest.fixture(scope="module")
+def real_book(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("course")
+    result = gfdnb("course", "--out", folder)
+    assert (result.exit_code, result.stderr) == (0, "")  # Sphinx warns of a link that leads nowhere
+    return folder / "book"
+
+
+def test_the_real_book_fits_a_phone_and_draws_its_formulas(real_book, browser):
+    assert len(list(real_book.glob("[0-9]*.html"))) == len(sources.lesson_paths())
+    assert list(faulty_pages(browser, real_book)) == []
+
+
+@pytest.mark.parametrize("term", ["HALO", "Average precision"])
+def test_a_term_is_explained_two_clicks_from_the_index(real_book, browser, term):
+    page = open_page(browser, real_book, "index.html")
+    page.get_by_role("link", name="the glossary").click()
+    page.locator(f"#term-{term.replace(' ', '-')} + dd a").first.click()
+    assert page.locator(":target strong").get_by_text(term, exact=True).count()
+
+    page.get_by_role("textbox", name="Search").fill(term)
+    page.keyboard.press("Enter")
+    page.locator("#search-results a[href*='glossary']").first.wait_for()
+
+
+def test_a_figure_opens_at_full_size(real_book, browser):
+    page = open_page(browser, real_book, "05_huge_ablations.html", width=360)
+    page.locator("article img").first.click()
+    page.wait_for_url("**/*.png")

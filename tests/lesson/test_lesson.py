@@ -1,3 +1,4 @@
+import html
 import json
 from types import SimpleNamespace
 
@@ -6,9 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from jupyter_client.manager import start_new_kernel
 
 from gfdnb import simulate
 from gfdnb.lesson import Lesson, interact, plain, say
+from gfdnb.lesson.own_tables import in_parameters, score_own_tables
 from gfdnb.lesson.review_desk import ReviewDesk
 
 PARAMETERS = 'datasets = ["simulated"]\nseeds = [3]\nlr = 0.1\nfast = True'
@@ -181,3 +184,63 @@ def test_the_review_desk_counts_and_stops_at_its_budget():
     assert "found 10</b>, with 0 reviews left. By now: chance 1." in desk.board.value
     desk.again.click()
     assert desk.hits == [] and not loop.disabled
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected", "words"),
+    [
+        ([np.float64(1 / 3), np.int64(2)], [1 / 3, 3], "value 2 of 2.|Expected: [0.33333, 3]"),
+        ([np.float64(1 / 3), np.int64(2)], [1 / 3, 3], "You got: [0.33333, 2]"),
+        (np.zeros(1000), [0, 0], "should be 2 values, not 1,000|0, 0, …]"),
+        ({"a": True, "b": False}, {"a": True, "b": True}, "Expected: b: True|You got: b: False"),
+        ([None, None], [1, 2], "returns nothing"),
+    ],
+)
+def test_a_wrong_answer_is_told_what_was_expected(lesson, shown, answer, expected, words):
+    lesson.check(lambda: answer, expected, hint="Count again.")
+    assert [part for part in words.split("|") if part not in html.unescape(shown[0].data)] == []
+
+
+def test_stop_waits_for_an_import_to_end(tmp_path):
+    (tmp_path / "slow.py").write_text("import signal\nsignal.raise_signal(signal.SIGINT)\nend = 1")
+    manager, kernel = start_new_kernel(cwd=tmp_path)
+    try:
+        cells = [
+            "from gfdnb.lesson.stopping import spare_imports; spare_imports()",
+            "import slow, time\nfor _ in range(3000): time.sleep(0.01)",
+            "assert slow.end",
+        ]
+        replies = [kernel.execute_interactive(cell, stop_on_error=False) for cell in cells]
+    finally:
+        kernel.stop_channels()
+        manager.shutdown_kernel(now=True)
+    assert [reply["content"].get("ename") for reply in replies] == [None, "KeyboardInterrupt", None]
+
+
+@pytest.mark.parametrize(
+    ("advice", "reworded"),
+    [
+        ("Give --ids separate if", 'Give options = {"ids": "separate"} if'),
+        (
+            "--decimal point or comma.",
+            'options = {"decimal": "point"} or options = {"decimal": "comma"}.',
+        ),
+        ("with --exclude 'a b'.", "with exclude = ['a b']."),
+        (
+            "give it as --label, or --keep it",
+            'give it as label_column, or name it in options["keep"]',
+        ),
+        ('give --normal-value "".', 'give options = {"normal_value": ""}.'),
+        ("the cell '--id' or a--id or --other", "the cell '--id' or a--id or --other"),
+    ],
+)
+def test_advice_names_the_lessons_parameters(advice, reworded):
+    assert in_parameters(advice) == reworded
+
+
+def test_an_ambiguous_table_gets_advice_that_the_lesson_can_follow():
+    table = pd.DataFrame({"a": list("xyz"), "b": list("yzx"), "on": ["1/2/25", "3/2/25", "2/2/25"]})
+    columns = {"source": "a", "target": "b", "time": "on"}
+    with pytest.raises(ValueError, match='Give options = {"dates": "day-first"} or'):
+        score_own_tables(table, **columns)
+    assert len(score_own_tables(table, **columns, dates="day-first").alerts) == 3

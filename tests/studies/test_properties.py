@@ -49,3 +49,18 @@ def test_edge_pairs_leave_out_ends_that_scaling_made_equal():
     graph = Graph.from_edges([[0, 1], [1, 2]], [[1, 1], [2, 2], [1, 3]])
     assert properties.edge_pairs(graph).shape == (2, 2, 2)
     assert properties.edge_pairs(graph, "rows").tolist() == [[[0.5, 0.5]], [[0.25, 0.75]]]
+
+
+@pytest.mark.parametrize(
+    ("of_distance", "rises"),
+    [
+        (lambda d: 1 - np.exp(-(d**2)), True),
+        (lambda d: np.tanh(5 * d), True),
+        (np.arctan, True),
+        (lambda d: np.minimum(d, 3), False),
+        (lambda d: np.tanh(np.ceil(d)), False),
+    ],
+)
+def test_levelling_off_is_told_from_stopping(of_distance, rises):
+    table = properties.property_table({"mine": lambda a, b: of_distance(np.hypot.reduce(a - b, 1))})
+    assert table.loc["mine"].all() == table.monotonicity["mine"] == rises

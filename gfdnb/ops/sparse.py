@@ -112,6 +112,7 @@ def _to_scipy(indptr: np.ndarray, indices: np.ndarray, values: Any = None) -> sp
 
 
 def take(values: Tensor, positions: Tensor) -> Tensor:
+    """The compiled form checks no position, so callers check the length of `values`."""
     if values.ndim > 1 or (values.requires_grad and torch.is_grad_enabled()):
         return values.index_select(0, positions)
     return passes.take(values.new_empty(len(positions)), values, positions)
@@ -119,17 +120,17 @@ def take(values: Tensor, positions: Tensor) -> Tensor:
 
 def at_centers(pattern: Pattern, values: Tensor) -> Tensor:
     """For each entry (i, j), the value of node i."""
-    return take(values, pattern.rows)
+    return take(values.view(pattern.n_nodes, *values.shape[1:]), pattern.rows)
 
 
 def at_neighbors(pattern: Pattern, values: Tensor) -> Tensor:
     """For each entry (i, j), the value of node j."""
-    return take(values, pattern.indices)
+    return take(values.view(pattern.n_nodes, *values.shape[1:]), pattern.indices)
 
 
 def row_sum(pattern: Pattern, values: Tensor) -> Tensor:
-    """For each node, the sum of the values of its entries."""
-    return _RowSum.apply(values, pattern)
+    """For each node, the sum of its entries' values, which are one number each."""
+    return _RowSum.apply(values.view(pattern.indices.shape), pattern)
 
 
 def neighbor_sum(adjacency: Adjacency, x: Tensor, weights: Tensor | None = None) -> Tensor:

@@ -1,5 +1,7 @@
 """The time and the peak memory of a call."""
 
+import ctypes
+import platform
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +21,8 @@ class Cost(NamedTuple):
 
 def measure(call: Callable[[], object], device: str = "cpu") -> Cost:
     """Run `call` once. On a CPU, memory is sampled, so a peak of under 5 ms can be missed."""
+    if platform.libc_ver()[0] == "glibc":  # or memory kept from an earlier call would count
+        ctypes.CDLL(None).malloc_trim(0)
     target = resolve_device(device)
     if target.type == "cuda":
         torch.cuda.synchronize(target)

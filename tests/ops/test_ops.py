@@ -137,3 +137,10 @@ def test_a_lessons_graph_loads_no_compiler_and_a_large_one_keeps_torchs_threads(
         "gfdnb.HUGE(epochs=1, device='cpu').fit(gfdnb.simulate(3000))\n"
         "print('numba' in sys.modules, torch.get_num_threads())"
     ) == ["False", "False", "True", "1"]
+
+
+@pytest.mark.parametrize("operation", [ops.at_centers, ops.at_neighbors, ops.row_sum])
+def test_too_few_values_are_refused_before_a_compiled_loop_reads_past_them(operation, monkeypatch):
+    monkeypatch.setattr(passes, "LARGE", 0)
+    with pytest.raises(RuntimeError, match="invalid for input of size 3"):
+        operation(ADJACENCY, torch.ones(3))

@@ -193,6 +193,7 @@ def test_the_book_can_be_read_offline_and_runs_no_output(project, browser):
 
     page = open_page(browser, book, "index.html")
     page.locator("article").get_by_role("link", name="01. Is it fraud?").click()
+    page.wait_for_url("**/01_one.html")
     assert page.title().startswith("01. Is it fraud?")  # an output's script would have changed it
     assert page.get_by_text("<i>text</i>").is_visible()
     assert page.locator("article img").evaluate("image => image.naturalWidth") == 2000
@@ -225,7 +226,7 @@ def test_a_term_is_explained_two_clicks_from_the_index(real_book, browser, term)
     page = open_page(browser, real_book, "index.html")
     page.get_by_role("link", name="the glossary").click()
     page.locator(f"#term-{term.replace(' ', '-')} + dd a").first.click()
-    assert page.locator(":target strong").get_by_text(term, exact=True).count()
+    page.locator(":target strong").get_by_text(term, exact=True).wait_for()
 
     page.get_by_role("textbox", name="Search").fill(term)
     page.keyboard.press("Enter")

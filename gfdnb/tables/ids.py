@@ -44,13 +44,13 @@ def read_ids(table: Table, column: str, names: tuple[str, ...] = ALSO_NAMES) -> 
     if pa.types.is_integer(cells.type):
         return Ids(text, text, places)
     if pc.ascii_is_alnum(text).false_count:  # or there is nothing to take off
-        text = _as_typed(text, places, table, column)
+        text = _without_additions(text, places, table, column)
     text = pc.if_else(among(pc.utf8_lower(text), PLACEHOLDERS) & ~among(text, names), None, text)
     keys = pc.if_else(pc.match_substring_regex(text, CASELESS), pc.utf8_lower(text), text)
     return Ids(text, keys, places)
 
 
-def _as_typed(text: pa.Array, places: np.ndarray, table: Table, column: str) -> pa.Array:
+def _without_additions(text: pa.Array, places: np.ndarray, table: Table, column: str) -> pa.Array:
     text = pc.utf8_trim(pc.utf8_normalize(text, "NFC"), "\u200b\u200e\u200f\u202a\u202c\ufeff")
     text = pc.replace_substring_regex(text, GUARDED, r"\1\2")
     is_rounded = pc.match_substring_regex(text, ROUNDED).to_numpy(zero_copy_only=False)

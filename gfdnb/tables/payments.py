@@ -3,14 +3,15 @@
 A `Graph` keeps only who is linked to whom. Direction, amounts and times live on as features.
 """
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
+from operator import call
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from gfdnb._utils.threads import in_threads
 from gfdnb.tables.times import Clock
 
 SIGNED_ONLY = ("negative amounts sent", "negative amounts received", "smallest payment")
@@ -61,13 +62,14 @@ class Payments:
             "accounts paid by": self._total(self.counts.indices),
             "most payments with one partner": self.dealings.max(axis=1).toarray().astype(float),
         }
-        with ThreadPoolExecutor() as pool:  # NumPy sorts without Python's lock
-            parts = []
-            if self.amount is not None:
-                parts += [pool.submit(self._amounts, self.amount if signed else abs(self.amount))]
-            if self.time is not None and clock is not None:
-                parts += [pool.submit(self._times, self.time, clock)]
-        return features | {name: values for part in parts for name, values in part.result().items()}
+        jobs = []
+        if self.amount is not None:
+            jobs += [partial(self._amounts, self.amount if signed else abs(self.amount))]
+        if self.time is not None and clock is not None:
+            jobs += [partial(self._times, self.time, clock)]
+        for part in in_threads(call, jobs):
+            features |= part
+        return features
 
     def _total(self, accounts: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         return np.bincount(accounts, weights, self.n_accounts).astype(float)

@@ -7,6 +7,7 @@ import runpy
 from pathlib import Path
 
 import pytest
+from IPython.core.inputtransformer2 import TransformerManager
 from typer.testing import CliRunner
 
 import gfdnb
@@ -47,7 +48,8 @@ def test_a_lesson_imports_only_what_the_manual_documents(path):
     documented = {module: set(re.findall(r"`(\w+)`", names)) for module, names in rows}
     documented["gfdnb"] = set(gfdnb.__all__)
     cells = [cell for cell in json.loads(path.read_bytes())["cells"] if cell["cell_type"] == "code"]
-    for node in ast.walk(ast.parse("\n".join("".join(cell["source"]) for cell in cells))):
+    code = "\n".join(TransformerManager().transform_cell("".join(cell["source"])) for cell in cells)
+    for node in ast.walk(ast.parse(code)):
         if isinstance(node, ast.ImportFrom) and node.module.startswith("gfdnb"):
             assert {alias.name for alias in node.names} <= documented.get(node.module, set())
 

@@ -5,6 +5,7 @@ import inspect
 import itertools
 import os
 import re
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -12,11 +13,12 @@ import second_answers
 from papermill.inspection import inspect_notebook
 
 from gfdnb.course.copies import is_answer, is_check, is_exercise, without_answers
-from gfdnb.course.runs import plan, run_lessons
+from gfdnb.course.runs import plan, read_records, run_lessons
 from gfdnb.data.loading import NAMES
 from gfdnb.lesson.sources import Source, lesson_paths
 
 PATHS = lesson_paths()
+REFERENCE = Path(__file__).parents[1] / "outputs" / "paper"
 TRAINS = re.compile(r"\b(sweep|tune|HUGE|NAAST|score_tables)\(|\.backward\(")
 TIMES = re.compile(r"\bmeasure\((lambda|f)|lesson\.finish")
 
@@ -44,6 +46,7 @@ def test_it_opens_with_its_question_parameters_and_set_up(name, notebook):
     code = sources(notebook, "code")
     tagged = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ())]
     assert [cell.source for cell in tagged] == code[:1]
+    assert code[1].startswith("%reload_ext gfdnb.lesson\n")
     assert f'Lesson("{name}", globals())' in code[1]
     assert code[-1].endswith("lesson.finish()")
 
@@ -66,6 +69,22 @@ def test_the_demo_profile_is_offline_and_the_paper_profile_is_valid(name):
     paper = plan([source], "paper", {})[name]  # refuses an unknown name or a wrong type
     for values, allowed in ((demo, {"simulated"}), (paper, set(NAMES))):
         assert {values.get("dataset", "simulated"), *values.get("datasets", ())} <= allowed
+
+
+def test_the_reference_run_is_of_this_source_and_its_paper_profile(name, notebook):
+    renew = f"Renew it with: gfdnb run {name[:2]} --profile paper --out outputs/paper"
+    executed = nbformat.read(REFERENCE / f"{name}.ipynb", 4)
+    cells = [cell for cell in executed.cells if cell.id != "injected-parameters"]
+    texts = [cell.source.replace("](../../", "](../") for cell in cells]  # it lies a folder deeper
+    assert texts == [cell.source for cell in notebook.cells], renew
+
+    source, record = Source.read(PATHS[name]), read_records(REFERENCE)[name]
+    defaults = {key: parameter.default for key, parameter in source.parameters.items()}
+    assert record["parameters"] == defaults | plan([source], "paper", {})[name], renew
+    assert (record["status"], record["stderr"]) == ("ok", "")
+    assert record["checks"]["passed"] == record["checks"]["total"] > 0
+    saved = {path.relative_to(REFERENCE).as_posix() for path in (REFERENCE / name).iterdir()}
+    assert saved == set(record["files"])
 
 
 def test_no_answer_is_left_in_the_student_copy(notebook):

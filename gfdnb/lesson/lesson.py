@@ -28,7 +28,6 @@ from gfdnb.lesson.exercises import error_in, fault_in
 from gfdnb.lesson.parameters import assign, read_parameters, target_of
 from gfdnb.lesson.ranges import check_values
 from gfdnb.lesson.sources import OUTPUT_VARIABLE, RECORD, Source, lesson_paths
-from gfdnb.lesson.stopping import spare_imports
 lazy from gfdnb._utils.devices import resolve_device
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "torch", "scikit-learn", "matplotlib")
@@ -53,7 +52,6 @@ class Lesson:
         self._started = time.perf_counter()
         _seed(self.parameters.get("seed", self.parameters.get("seeds", [0])[0]))
         gfdnb.plots.use_style()
-        spare_imports()
 
     def load(self, dataset: str, needs_labels: bool = True) -> Graph:
         """Load a graph as `gfdnb.load` does, and record its checksums."""

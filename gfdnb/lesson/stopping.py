@@ -6,23 +6,20 @@ import threading
 from traceback import walk_stack
 from types import FrameType
 
-from IPython.core.getipython import get_ipython
+from IPython.core.interactiveshell import InteractiveShell
 
-PATIENCE = 0.1  # seconds between two looks
+PATIENCE = 0.005  # seconds between two looks: short, or the cell could end in between
 
 
-def spare_imports() -> None:
-    """From the next cell on. The kernel puts its own handler back before each one."""
-    shell = get_ipython()
-    if (
-        shell
-        and hasattr(shell, "kernel")
-        and _take_over not in shell.events.callbacks["pre_run_cell"]
-    ):
+def load_ipython_extension(shell: InteractiveShell) -> None:
+    """What ``%reload_ext gfdnb.lesson`` does, ahead of a lesson's first import."""
+    if hasattr(shell, "kernel"):
+        _take_over()
+        # The kernel puts its own handler back before each cell. A repeat is registered only once.
         shell.events.register("pre_run_cell", _take_over)
 
 
-def _take_over(cell: object) -> None:
+def _take_over(cell: object = None) -> None:
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGINT, stop_outside_imports)
 

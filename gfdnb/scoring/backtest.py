@@ -34,7 +34,7 @@ class Trial:
         self, timing: Timing, n_alerts: int | None, budget: int | None
     ) -> tuple[pd.DataFrame | None, pd.DataFrame | None, list[report.Block]]:
         """The metrics at `n_alerts`, each period's precision at `budget`, and both in words."""
-        delay = f"a --delay of {timing.length(timing.delay)}"
+        delay = f"a delay of {timing.length(timing.delay)} (--delay)"
         if not has_enough(self.labels):
             lack = (
                 f"This ranking is unvalidated, and nothing is promised: the data is too short or "

@@ -201,20 +201,20 @@ def test_a_wrong_answer_is_told_what_was_expected(lesson, shown, answer, expecte
     assert [part for part in words.split("|") if part not in html.unescape(shown[0].data)] == []
 
 
-def test_stop_waits_for_an_import_to_end(tmp_path):
+@pytest.mark.parametrize("first", ["%reload_ext gfdnb.lesson\n{}", "%reload_ext gfdnb.lesson|{}"])
+def test_stop_waits_for_an_import_to_end_in_the_set_up_cell_or_a_later_one(tmp_path, first):
     (tmp_path / "slow.py").write_text("import signal\nsignal.raise_signal(signal.SIGINT)\nend = 1")
+    cells = first.format("import slow, time\nfor _ in range(3000): time.sleep(0.01)").split("|")
     manager, kernel = start_new_kernel(cwd=tmp_path)
     try:
-        cells = [
-            "from gfdnb.lesson.stopping import spare_imports; spare_imports()",
-            "import slow, time\nfor _ in range(3000): time.sleep(0.01)",
-            "assert slow.end",
+        replies = [
+            kernel.execute_interactive(cell, stop_on_error=False)
+            for cell in [*cells, "assert slow.end"]
         ]
-        replies = [kernel.execute_interactive(cell, stop_on_error=False) for cell in cells]
     finally:
         kernel.stop_channels()
         manager.shutdown_kernel(now=True)
-    assert [reply["content"].get("ename") for reply in replies] == [None, "KeyboardInterrupt", None]
+    assert [reply["content"].get("ename") for reply in replies[-2:]] == ["KeyboardInterrupt", None]
 
 
 @pytest.mark.parametrize(

@@ -18,8 +18,8 @@ def progress_wanted() -> bool:
 
 def progress[Item](items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
     """Iterate over `items`, with a bar if that takes more than a second."""
-    # As text, since a widget would be an error in a notebook that is saved and opened again.
-    stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr  # which Jupyter paints red
+    # Not a widget, which breaks in a saved notebook. Jupyter paints stderr red, and cannot go up.
+    look = {"file": sys.stdout, "position": 0, "ncols": 80} if "ipykernel" in sys.modules else {}
     if progress_wanted():
-        items = tqdm(items, label, total, leave=False, file=stream, delay=1)
+        items = tqdm(items, label, total, leave=False, delay=1, **look)
     yield from items

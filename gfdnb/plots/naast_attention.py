@@ -71,6 +71,7 @@ def edge_weights(edges_by_graph: Mapping[str, pd.DataFrame]) -> np.ndarray:
                 )
         ax.axvline(1, **chance_style() | {"label": "plain mean"})
         ax.set_yticks(range(len(rows)), rows)
+        ax.tick_params(labelbottom=True)  # which a shared axis has only in the last row
         ax.set(ylim=(len(rows) - 0.5, -0.5), xlabel="relative weight", title=literal(name))
     keys = [_class_key(label, " neighbour") for label in (NORMAL, FRAUD)]
     keys += axes[0].get_legend_handles_labels()[0]

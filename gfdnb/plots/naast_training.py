@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from gfdnb.graph import FRAUD, NORMAL, Graph
 from gfdnb.models.supervised import NeuralClassifier
@@ -72,15 +71,15 @@ def label_bill(bill: pd.DataFrame) -> np.ndarray:
     axes = panels(len(by_graph), size=size)
     for ax, (name, rows) in zip(axes, by_graph, strict=True):
         parts = rows[list(PART_COLORS)]
-        parts = parts.div(parts.sum(axis="columns"), axis="index")
         starts = parts.cumsum(axis="columns") - parts
         shares = [f"{100 * share:g}%" for share in rows.train]
         for part, color in PART_COLORS.items():
             ax.barh(shares, parts[part], left=starts[part], color=color, label=part, linewidth=0)
         ax.invert_yaxis()
         ax.grid(False)
-        ax.xaxis.set_major_formatter(PercentFormatter(1))
-        ax.set(xlim=(0, 1), xlabel="labelled nodes", ylabel="training share", title=literal(name))
+        ax.xaxis.set_major_formatter("{x:,.0f}")
+        ax.locator_params(axis="x", nbins=4)
+        ax.set(xlabel="labelled nodes", ylabel="training share", title=literal(name))
     keys = axes[0].get_legend_handles_labels()[0]
     axes[0].figure.legend(handles=keys, loc="outside lower center", ncols=3)
     return axes

@@ -143,24 +143,23 @@ def against_time(
     title = _one_graph(results, "model", metric, "cpu_seconds")
     runs = results.groupby("model", sort=False)
     points = runs[[metric, "cpu_seconds"]].agg(lambda values: values.mean(skipna=False))
-    points = points.dropna().sort_values(metric)
-    ax = axes_for(ax, (7.0, max(3.8, _height(len(points)) - 1)))
+    points = points.assign(look=range(len(points))).dropna().sort_values(metric, ascending=False)
+    ax = axes_for(ax, (7.0, max(3.8, _height(len(points)) - 2)))
     seconds = points.cpu_seconds.clip(lower=1e-3)  # a logarithmic axis has no zero
     low, high = runs[metric].min()[points.index], runs[metric].max()[points.index]
-    ax.vlines(seconds, low, high, color=PALETTE[1], linewidth=2, label="range of seeds")
-    ax.plot(seconds, points[metric], "o", color=PALETTE[0], markersize=5.5, label="mean")
+    ax.vlines(seconds, low, high, color=FAINT, linewidth=1.2, label="range of seeds")
+
+    # Names beside close points would collide, so they stand in the margin, the best on top.
+    step = min(0.08, 1 / max(len(points), 1))
+    for row, (name, index) in enumerate(points.look.items()):
+        look: Look = {"marker": MARKERS[index % len(MARKERS)], "markersize": 7}
+        look |= {"color": line_style(index)["color"], "mec": "white", "mew": 0.5}
+        height = 1 - step * (row + 0.5)
+        ax.plot(seconds[name], points[metric][name], **look)
+        ax.plot(1.04, height, transform=ax.transAxes, clip_on=False, **look)
+        ax.text(1.07, height, literal(name), transform=ax.transAxes, va="center")
     _chance(ax.axhline, chance, metric)
     log_x_axis(ax)
-    ax.grid(False, axis="y")
-
-    # The names stand in the margin, in the order of their points, so that no two can collide.
-    bottom, top = ax.get_ylim()
-    heights = _spread_out(((points[metric] - bottom) / (top - bottom)).to_numpy(), gap=0.062)
-    leader = {"arrowstyle": "-", "color": FAINT, "linewidth": 0.7, "relpos": (0, 0.5)}
-    for name, x, y, height in zip(points.index, seconds, points[metric], heights, strict=True):
-        ax.plot([x, ax.get_xlim()[1]], [y, y], color=FAINT, lw=0.7, zorder=1, scalex=False)
-        place: Look = {"xycoords": ("axes fraction", "data"), "textcoords": "axes fraction"}
-        ax.annotate(literal(name), (1, y), (1.07, height), va="center", arrowprops=leader, **place)
     ax.set(xlabel="CPU seconds to fit and score", ylabel=axis_label(metric), title=title)
     return _with_legend(ax, legend)
 
@@ -265,14 +264,6 @@ def _name_rows(ax: Axes, values: pd.Series) -> None:
     ax.locator_params(axis="x", nbins=5)
     for row in np.flatnonzero(values.isna()).tolist():
         ax.text(0.02, row, "no result", transform=ax.get_yaxis_transform(), va="center", color=INK)
-
-
-def _spread_out(heights: np.ndarray, gap: float) -> np.ndarray:
-    """Move rising `heights` apart until they are `gap` from each other, within 0 and 1."""
-    steps = np.arange(len(heights)) * min(gap, 1 / max(len(heights), 1))
-    slack = heights - steps
-    balanced = (np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]) / 2
-    return balanced.clip(0, 1 - steps.max(initial=0)) + steps
 
 
 def _with_legend(ax: Axes, legend: bool) -> Axes:

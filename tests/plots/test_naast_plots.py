@@ -124,9 +124,9 @@ def test_branch_values_centre_their_colours_on_zero():
     assert [tick.get_text() for tick in ax.get_xticklabels()] == ["0\nnormal", "1\nfraud"]
 
 
-def test_the_label_bill_stacks_shares_of_the_labelled_nodes():
+def test_the_label_bill_stacks_the_labelled_nodes():
     sizes = {"training": [60], "validation": [180], "test": [360]}
     (ax,) = training.label_bill(pd.DataFrame({"graph": "g", "train": 0.1} | sizes))
     spans = [(bar.get_x(), bar.get_width()) for bar in ax.patches]
-    np.testing.assert_allclose(spans, [(0, 0.1), (0.1, 0.3), (0.4, 0.6)], atol=1e-12)
+    np.testing.assert_allclose(spans, [(0, 60), (60, 180), (240, 360)], atol=1e-12)
     assert ax.get_yticklabels()[0].get_text() == "10%"

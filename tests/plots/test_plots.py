@@ -138,9 +138,21 @@ def test_curve_sorts_the_setting_and_spans_the_seeds():
 def test_names_of_fifteen_equal_models_do_not_overlap():
     ax = plots.against_time(runs(**{f"model {index}": [0.9, 0.9] for index in range(15)}))
     ax.figure.draw_without_rendering()
-    boxes = [plt.Text.get_window_extent(text) for text in ax.texts]  # without the leader lines
+    boxes = [text.get_window_extent() for text in ax.texts]
     assert len(boxes) == 15
     assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
+def test_each_of_twenty_models_is_found_by_the_mark_beside_its_name():
+    means = {f"model {index}": 0.5 + index / 100 for index in range(20)}
+    ax = plots.against_time(runs(**{name: [mean, mean] for name, mean in means.items()}))
+    marks = [line for line in ax.lines if line.get_marker() != "None"]
+    in_key = {line.get_ydata()[0]: line for line in marks if not line.get_clip_on()}
+    points = {(m.get_marker(), m.get_color()): m.get_ydata()[0] for m in marks if m.get_clip_on()}
+    assert [text.get_text() for text in ax.texts] == list(means)[::-1]
+    for text in ax.texts:
+        key = in_key[text.get_position()[1]]
+        assert points[key.get_marker(), key.get_color()] == pytest.approx(means[text.get_text()])
 
 
 def test_areas_under_the_curves_are_the_metrics():

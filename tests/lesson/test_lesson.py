@@ -201,10 +201,19 @@ def test_a_wrong_answer_is_told_what_was_expected(lesson, shown, answer, expecte
     assert [part for part in words.split("|") if part not in html.unescape(shown[0].data)] == []
 
 
-@pytest.mark.parametrize("first", ["%reload_ext gfdnb.lesson\n{}", "%reload_ext gfdnb.lesson|{}"])
-def test_stop_waits_for_an_import_to_end_in_the_set_up_cell_or_a_later_one(tmp_path, first):
+SET_UP = "%reload_ext gfdnb.lesson"
+STOPPED = "import slow, time\nfor _ in range(3000): time.sleep(0.01)"
+
+
+@pytest.mark.parametrize(
+    ("cells", "errors"),
+    [
+        pytest.param([f"{SET_UP}\n{STOPPED}"], ["KeyboardInterrupt"], id="in the set-up cell"),
+        pytest.param([SET_UP, STOPPED], [None, "KeyboardInterrupt"], id="in a later cell"),
+    ],
+)
+def test_stop_waits_for_an_import_to_end(tmp_path, cells, errors):
     (tmp_path / "slow.py").write_text("import signal\nsignal.raise_signal(signal.SIGINT)\nend = 1")
-    cells = first.format("import slow, time\nfor _ in range(3000): time.sleep(0.01)").split("|")
     manager, kernel = start_new_kernel(cwd=tmp_path)
     try:
         replies = [
@@ -214,7 +223,7 @@ def test_stop_waits_for_an_import_to_end_in_the_set_up_cell_or_a_later_one(tmp_p
     finally:
         kernel.stop_channels()
         manager.shutdown_kernel(now=True)
-    assert [reply["content"].get("ename") for reply in replies[-2:]] == ["KeyboardInterrupt", None]
+    assert [reply["content"].get("ename") for reply in replies] == [*errors, None]
 
 
 @pytest.mark.parametrize(
